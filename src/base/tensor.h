@@ -1,0 +1,49 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <span>
+
+namespace mpnet {
+
+enum class DType { f32, f16, bf16 };
+
+constexpr std::size_t size_of(DType type) { return type == DType::f32 ? 4 : 2; }
+
+/// A shared handle on a dense row-major matrix. A vector is one row. Only the back end that made
+/// or was handed a tensor looks at its memory.
+class Tensor {
+ public:
+  Tensor() = default;
+  Tensor(std::shared_ptr<std::byte> memory, std::size_t rows, std::size_t columns, DType type)
+      : memory_(std::move(memory)), rows_(rows), columns_(columns), type_(type) {}
+
+  /// Uninitialised float32 from the arena, for activations.
+  static Tensor temporary(std::size_t rows, std::size_t columns);
+  /// Zeroed float32 from the heap, for values that last.
+  static Tensor zeros(std::size_t rows, std::size_t columns);
+
+  bool empty() const { return memory_ == nullptr; }
+  std::size_t rows() const { return rows_; }
+  std::size_t columns() const { return columns_; }
+  std::size_t size() const { return rows_ * columns_; }
+  DType type() const { return type_; }
+
+  std::span<const std::byte> bytes() const { return {memory_.get(), size() * size_of(type_)}; }
+
+  /// Only for tensors that `temporary`, `zeros` or `to_float` made.
+  float* row(std::size_t i) const { return reinterpret_cast<float*>(memory_.get()) + i * columns_; }
+
+  /// These take any type and alignment, as a checkpoint's tensors need.
+  void copy_row(std::size_t i, float* out) const;
+  Tensor to_float() const;
+  bool all_finite() const;
+
+ private:
+  std::shared_ptr<std::byte> memory_;
+  std::size_t rows_ = 0;
+  std::size_t columns_ = 0;
+  DType type_ = DType::f32;
+};
+
+}  // namespace mpnet

@@ -1,0 +1,115 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "base/tensor.h"
+#include "mpnet/settings.h"
+
+namespace mpnet {
+
+enum class Activation { identity, gelu, gelu_tanh, relu, silu, tanh, sigmoid };
+
+/// Where the sequences lie among a batch's rows. There is no padding between them.
+class Sequences {
+ public:
+  void append(std::size_t length) { offsets_.push_back(offsets_.back() + length); }
+
+  std::size_t count() const { return offsets_.size() - 1; }
+  std::size_t first_row(std::size_t i) const { return offsets_[i]; }
+  std::size_t length(std::size_t i) const { return offsets_[i + 1] - offsets_[i]; }
+  std::size_t rows() const { return offsets_.back(); }
+
+ private:
+  std::vector<std::size_t> offsets_{0};
+};
+
+/// A linear layer as a checkpoint has it.
+struct LinearWeights {
+  Tensor weight;  ///< outputs × inputs
+  Tensor bias;    ///< 1 × outputs, or empty
+};
+
+/// A linear layer in the layout and the arithmetic of the back end that packed it.
+class PackedLinear {
+ public:
+  virtual ~PackedLinear() = default;
+};
+
+struct LayerNorm {
+  Tensor gain;  ///< 1 × width
+  Tensor bias;  ///< 1 × width
+  float epsilon = 0;
+};
+
+struct EmbeddingTables {
+  Tensor words;      ///< vocabulary × width, in any type
+  Tensor positions;  ///< positions × width, in any type
+  LayerNorm norm;
+};
+
+struct SelfAttention {
+  /// heads × (2n - 1), for sequences of up to n tokens. Column n - 1 + key - query is added to the
+  /// scaled score, so one query's scores read one contiguous slice.
+  Tensor bias;
+  ComputeType compute_type = ComputeType::float32;
+
+  std::size_t heads() const { return bias.rows(); }
+  std::size_t first_column(std::size_t query) const { return bias.columns() / 2 - query; }
+};
+
+/// The operations that models are written in. Activations are float32, tokens × width.
+///
+/// Every call is re-entrant. A result's rows depend only on their own sequence, down to the bit,
+/// and a NaN in an input reaches the output rather than being rounded or clamped away.
+class Ops {
+ public:
+  virtual ~Ops() = default;
+
+  /// Hands a float32 parameter, or an embedding table of any type, to the back end.
+  virtual Tensor upload(const Tensor& host) const = 0;
+  virtual void download(const Tensor& x, std::span<float> host) const = 0;
+
+  /// Packs layers that share their input into one, whose outputs are theirs side by side.
+  virtual std::unique_ptr<PackedLinear> pack(std::span<const LinearWeights> layers,
+                                             ComputeType type) const = 0;
+
+  /// LayerNorm(words[ids] + positions[position_ids])
+  virtual Tensor embed_norm(std::span<const std::int32_t> ids,
+                            std::span<const std::int32_t> position_ids,
+                            const EmbeddingTables& tables) const = 0;
+
+  /// activation(x Wᵀ + b)
+  virtual Tensor linear(const Tensor& x, const PackedLinear& layer,
+                        Activation activation) const = 0;
+
+  /// LayerNorm(x Wᵀ + b + residual)
+  virtual Tensor linear_add_norm(const Tensor& x, const PackedLinear& layer, const Tensor& residual,
+                                 const LayerNorm& norm) const = 0;
+
+  /// LayerNorm(down(activation(up(x))) + x)
+  virtual Tensor feed_forward(const Tensor& x, const PackedLinear& up, Activation activation,
+                              const PackedLinear& down, const LayerNorm& norm) const {
+    return linear_add_norm(linear(x, up, activation), down, x, norm);
+  }
+
+  /// softmax(Q Kᵀ / √d + bias) V within each sequence and head. A row of `qkv` holds a token's
+  /// queries, then its keys, then its values.
+  virtual Tensor attention(const Tensor& qkv, const Sequences& sequences,
+                           const SelfAttention& layer) const = 0;
+
+  /// A row for each sequence, with the modes' results side by side. The first `skip` tokens of a
+  /// sequence take no part, except that its last token always does.
+  virtual Tensor pool(const Tensor& x, const Sequences& sequences, std::span<const Pooling> modes,
+                      std::size_t skip) const = 0;
+
+  /// Scales each row to length 1. A row of zeros stays so.
+  virtual Tensor normalize(const Tensor& x) const = 0;
+
+  virtual Tensor add(const Tensor& a, const Tensor& b) const = 0;
+};
+
+}  // namespace mpnet
