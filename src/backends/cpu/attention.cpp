@@ -1,0 +1,115 @@
+#include "backends/cpu/attention.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "backends/cpu/direct_product.h"
+
+namespace mpnet::cpu {
+namespace {
+
+// Queries whose scores are held at once. A multiple of every kernel's tile.
+constexpr std::size_t kQueryBlock = 24;
+
+// Below this length, rounding to integers costs more than their faster products save.
+constexpr std::size_t kShortestInIntegers = 128;
+
+// One head of one sequence.
+struct Head {
+  Strided<const float> queries;
+  Strided<const float> keys;
+  Strided<const float> values;
+  Strided<float> out;
+  std::size_t length;
+  std::size_t depth;
+  const float* bias;  // For query 0 and key 0. Each later query starts one column earlier.
+};
+
+// A head's rows are short and far apart, which the processor's own prefetching cannot follow.
+void prefetch(Strided<const float> matrix, std::size_t rows, std::size_t columns) {
+  for (std::size_t r = 0; r < rows; ++r) {
+    for (std::size_t c = 0; c < columns; c += kCacheLine / sizeof(float))
+      __builtin_prefetch(matrix[r] + c, 0, 2);
+  }
+}
+
+void attend(const Head& head, std::size_t first_query, std::size_t end_query,
+            const RowKernels& rows, const ProductKernel& kernel) {
+  for (const auto& part : {head.keys, head.values, head.queries})
+    prefetch(part, head.length, head.depth);
+
+  const RowFormat key_format{&rows, &kernel, head.depth};
+  const Scratch<Word> key_memory(PackedMatrix::words_needed(key_format, head.length));
+  const PackedMatrix keys(key_format, head.length, key_memory.data());
+  keys.pack_columns(0, keys.panel_count(), [&](std::size_t key, float*) { return head.keys[key]; });
+
+  const RowFormat value_format{&rows, &kernel, head.length};
+  const Scratch<Word> value_memory(PackedMatrix::words_needed(value_format, head.depth));
+  const PackedMatrix values(value_format, head.depth, value_memory.data());
+  values.pack_rows(head.values);
+
+  const std::size_t stride = round_up(head.length, 2 * kWidestVector) + kWidestVector;
+  const Scratch<float> score_memory(kQueryBlock * stride);
+  const Strided<float> scores{score_memory.data(), stride};
+  for (std::size_t q = 0; q < std::min(kQueryBlock, head.length); ++q) {
+    std::fill(scores[q] + head.length, scores[q + 1], 0.F);
+  }
+  const float scale = 1 / std::sqrt(static_cast<float>(head.depth));
+
+  for (std::size_t first = first_query; first < end_query; first += kQueryBlock) {
+    const std::size_t count = std::min(kQueryBlock, end_query - first);
+    const DirectProduct scoring(head.queries.from(first), count, keys, {scores});
+    scoring.prepare(0, count);
+    scoring.multiply();
+
+    float totals[kQueryBlock];
+    for (std::size_t q = 0; q < count; ++q) {
+      totals[q] = rows.exponentiate(scores[q], scale, head.bias - (first + q), head.length);
+    }
+
+    const DirectProduct mixing({scores.data, stride}, count, values, {head.out.from(first)});
+    mixing.prepare_weights(totals);
+    mixing.multiply();
+  }
+}
+
+}  // namespace
+
+Tensor attention(const Tensor& qkv, const Sequences& sequences, const SelfAttention& layer,
+                 const KernelSet& kernels, ThreadPool& pool) {
+  const std::size_t width = qkv.columns() / 3;
+  const std::size_t depth = width / layer.heads();
+  Tensor out = Tensor::temporary(qkv.rows(), width);
+  if (out.size() == 0) return out;
+
+  // With more threads than heads, each head's queries are cut into parts.
+  const std::size_t heads = sequences.count() * layer.heads();
+  const std::size_t parts = divide_up(pool.share(), heads);
+  pool.for_ranges(heads * parts, 1, [&](std::size_t begin, std::size_t end) {
+    for (std::size_t task = begin; task < end; ++task) {
+      const std::size_t s = task / parts / layer.heads();
+      const std::size_t h = task / parts % layer.heads();
+      const std::size_t length = sequences.length(s);
+      const std::size_t part_queries = round_up(divide_up(length, parts), kQueryBlock);
+      const std::size_t first_query = task % parts * part_queries;
+      if (first_query >= length) continue;
+
+      const Strided<const float> queries{qkv.row(sequences.first_row(s)) + h * depth,
+                                         qkv.columns()};
+      const Head head{.queries = queries,
+                      .keys = queries.from(0, width),
+                      .values = queries.from(0, 2 * width),
+                      .out = {out.row(sequences.first_row(s)) + h * depth, width},
+                      .length = length,
+                      .depth = depth,
+                      .bias = layer.bias.row(h) + layer.first_column(0)};
+      const bool integers = layer.compute_type != ComputeType::float32 && kernels.int16_is_fast &&
+                            length >= kShortestInIntegers;
+      attend(head, first_query, std::min(length, first_query + part_queries), *kernels.rows,
+             integers ? *kernels.i16 : *kernels.f32);
+    }
+  });
+  return out;
+}
+
+}  // namespace mpnet::cpu

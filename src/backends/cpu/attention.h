@@ -1,0 +1,13 @@
+#pragma once
+
+#include "backends/cpu/kernels/kernel_set.h"
+#include "base/thread_pool.h"
+#include "ops/ops.h"
+
+namespace mpnet::cpu {
+
+/// Ops::attention. It holds the scores of a few queries at a time, never a length × length matrix.
+Tensor attention(const Tensor& qkv, const Sequences& sequences, const SelfAttention& layer,
+                 const KernelSet& kernels, ThreadPool& pool);
+
+}  // namespace mpnet::cpu

@@ -1,0 +1,36 @@
+#pragma once
+
+#include "backends/cpu/kernels/product_kernel.h"
+#include "backends/cpu/kernels/row_kernels.h"
+#include "base/instruction_set.h"
+#include "mpnet/settings.h"
+
+namespace mpnet::cpu {
+
+/// All the code that differs between instruction sets.
+struct KernelSet {
+  const RowKernels* rows;
+  const ProductKernel* f32;
+  const ProductKernel* i16;
+  const ProductKernel* i8;
+  bool int16_is_fast = true;  ///< Faster than float32.
+
+  const ProductKernel& product(ComputeType type) const {
+    if (type == ComputeType::int16) return *i16;
+    return type == ComputeType::int8 ? *i8 : *f32;
+  }
+};
+
+/// `isa` must be one of `available_instruction_sets()`.
+KernelSet kernel_set(InstructionSet isa);
+
+// Each is defined in the file that bears its instruction set's name.
+extern const ProductKernel kPortableF32, kPortableI16, kPortableI8;
+extern const ProductKernel kAvx2F32, kAvx2I16, kAvx2I16ForZen1, kAvx2I8;
+extern const ProductKernel kAvxVnniI16, kAvxVnniI8;
+extern const ProductKernel kAvx512F32, kAvx512I16, kAvx512I8;
+extern const ProductKernel kAvx512VnniI16, kAvx512VnniI8;
+extern const ProductKernel kNeonF32, kNeonI16, kNeonI8;
+extern const ProductKernel kNeonDotI8;
+
+}  // namespace mpnet::cpu

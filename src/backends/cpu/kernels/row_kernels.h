@@ -1,0 +1,61 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "backends/cpu/kernels/product_kernel.h"
+#include "base/instruction_set.h"
+#include "ops/ops.h"
+
+namespace mpnet::cpu {
+
+/// Floats in the widest vector of any instruction set.
+inline constexpr std::size_t kWidestVector = 16;
+
+/// `rotate` works on multiples of this many elements.
+inline constexpr std::size_t kRotationGranule = 128;
+
+/// out = activation(sums × row scale × column scale + bias)
+struct FinishJob {
+  const Word* sums = nullptr;
+  std::size_t sums_stride = 0;
+  std::size_t rows = 0;
+  std::size_t columns = 0;
+  const float* row_scales = nullptr;
+  const float* column_scales = nullptr;  ///< Null if the sums are floats.
+  const float* bias = nullptr;
+  Activation activation = Activation::identity;
+  float* out = nullptr;
+  std::size_t out_stride = 0;
+};
+
+struct RowStatistics {
+  float peak = 0;     ///< The greatest magnitude.
+  float squares = 0;  ///< Not finite if an element is not.
+};
+
+/// Everything but the products. Each sums in an order that depends only on the row's length.
+struct RowKernels {
+  void (*finish)(const FinishJob& job);
+
+  /// row = LayerNorm(row + residual)
+  void (*add_norm)(float* row, const float* residual, const LayerNorm& norm, std::size_t width);
+
+  /// Turns scores × scale + bias into softmax's numerators, of which the greatest is 1, and gives
+  /// their sum. There must be room for a whole last vector, which is filled up with zeros.
+  float (*exponentiate)(float* scores, float scale, const float* bias, std::size_t count);
+
+  /// Multiplies by a fixed orthogonal matrix that spreads each element over up to 256. `out` may be
+  /// `row`.
+  void (*rotate)(const float* row, std::size_t count, float* out);
+
+  /// These take a multiple of 2 × kWidestVector elements.
+  RowStatistics (*measure)(const float* row, std::size_t count);
+  void (*round_to_int16)(const float* row, std::size_t count, float scale, Word* out);
+  void (*round_to_int8)(const float* row, std::size_t count, float scale, int zero_point,
+                        Word* out);
+};
+
+const RowKernels& row_kernels(InstructionSet isa);
+
+}  // namespace mpnet::cpu

@@ -1,0 +1,95 @@
+// Part of row_kernels.cpp, included once for each target: the kernels and their table.
+
+#include "backends/cpu/kernels/lanes-inl.h"
+
+#include "backends/cpu/kernels/activations-inl.h"
+#include "backends/cpu/kernels/quantize-inl.h"
+
+template <Activation kActivation, bool kScaled>
+void finish_rows(FinishJob job) {
+  constexpr std::size_t kRowsAhead = 8;
+  for (std::size_t r = 0; r < job.rows; ++r) {
+    const Word* sums = job.sums + r * job.sums_stride;
+    float* out = job.out + r * job.out_stride;
+    // The processor cannot foresee stores this far apart.
+    for (std::size_t c = 0; c < job.columns && r + kRowsAhead < job.rows;
+         c += kCacheLine / sizeof(float)) {
+      __builtin_prefetch(out + kRowsAhead * job.out_stride + c, 1);
+    }
+    const Vector row_scale = splat(job.row_scales[r]);
+    for_each_vector(job.columns, [&](auto at) HWY_ATTR {
+      Vector x = at.get(sums);
+      if constexpr (kScaled) {
+        x = hn::Mul(hn::ConvertTo(kFloats, hn::BitCast(kIntegers, x)), row_scale);
+        x = hn::MulAdd(x, at.get(job.column_scales), at.get(job.bias));
+      } else {
+        x = hn::MulAdd(x, row_scale, at.get(job.bias));
+      }
+      at.put(activate<kActivation>(x), out);
+    });
+  }
+}
+
+template <Activation... kActivations>
+void finish(const FinishJob& job) {
+  const bool scaled = job.column_scales != nullptr;
+  ((job.activation != kActivations ? void()
+    : scaled                       ? finish_rows<kActivations, true>(job)
+                                   : finish_rows<kActivations, false>(job)),
+   ...);
+}
+
+void add_norm(float* row, const float* residual, const LayerNorm& norm, std::size_t width) {
+  Vector sums = splat(0);
+  for_each_vector(width, [&](auto at) HWY_ATTR {
+    const Vector x = hn::Add(at.get(row), at.get(residual));
+    at.put(x, row);
+    sums = hn::Add(sums, x);
+  });
+  const float mean = sum_of(sums) / static_cast<float>(width);
+
+  Vector squares = splat(0);
+  for_each_vector(width, [&](auto at) HWY_ATTR {
+    const Vector centred = hn::Sub(at.get(row, mean), splat(mean));
+    squares = hn::MulAdd(centred, centred, squares);
+  });
+  const float variance = sum_of(squares) / static_cast<float>(width);
+  // An overflowed variance would otherwise turn the row quietly into the bias.
+  const float scale = std::isinf(variance) ? NAN : 1 / std::sqrt(variance + norm.epsilon);
+
+  const float* gain = norm.gain.row(0);
+  const float* bias = norm.bias.row(0);
+  for_each_vector(width, [&](auto at) HWY_ATTR {
+    const Vector unit = hn::Mul(hn::Sub(at.get(row), splat(mean)), splat(scale));
+    at.put(hn::MulAdd(unit, at.get(gain), at.get(bias)), row);
+  });
+}
+
+float exponentiate(float* scores, float scale, const float* bias, std::size_t count) {
+  constexpr float kAbsent = -std::numeric_limits<float>::infinity();
+  Vector largest = splat(kAbsent);
+  for_each_vector(count, [&](auto at) HWY_ATTR {
+    const Vector x = hn::MulAdd(at.get(scores), splat(scale), at.get(bias, kAbsent));
+    store(x, scores + at.index);
+    largest = hn::Max(largest, x);
+  });
+
+  const Vector peak = splat(max_of(largest));
+  Vector sums = splat(0);
+  for (std::size_t i = 0; i < count; i += kLanes) {
+    const Vector weight = exp2_of_negative(hn::Mul(hn::Sub(load(scores + i), peak), splat(kLog2E)));
+    store(weight, scores + i);
+    sums = hn::Add(sums, weight);
+  }
+  return sum_of(sums);
+}
+
+constexpr RowKernels kRowKernels{
+    .finish = finish<Activation::identity, Activation::gelu, Activation::gelu_tanh,
+                     Activation::relu, Activation::silu, Activation::tanh, Activation::sigmoid>,
+    .add_norm = add_norm,
+    .exponentiate = exponentiate,
+    .rotate = rotate,
+    .measure = measure,
+    .round_to_int16 = round_to_int16,
+    .round_to_int8 = round_to_int8};
