@@ -1,0 +1,86 @@
+#include "hub/cache.h"
+
+#include <sys/file.h>
+
+#include <cerrno>
+#include <fstream>
+
+#include "io/file.h"
+
+namespace mpnet::hub {
+namespace {
+
+namespace fs = std::filesystem;
+
+const fs::path& with_parents(const fs::path& path) {
+  fs::create_directories(path.parent_path());
+  return path;
+}
+
+// The system releases it when the file closes, even if the process is killed.
+File lock(const fs::path& path, FunctionRef<void()> on_wait) {
+  File file(with_parents(path), "abe");
+  if (flock(file.descriptor(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) on_wait();
+  while (flock(file.descriptor(), LOCK_EX) != 0) {
+    if (errno != EINTR) file.fail_to("lock");
+  }
+  return file;
+}
+
+}  // namespace
+
+Cache::Cache(const fs::path& root, const std::string& repository) {
+  std::string name = "models--" + repository;
+  name.replace(name.find('/'), 1, "--");
+  folder_ = fs::absolute(root) / name;
+  locks_ = fs::absolute(root) / ".locks" / name;
+}
+
+std::optional<std::string> Cache::commit_of(const std::string& revision) const {
+  if (is_commit(revision)) return revision;
+  std::string commit;
+  std::ifstream(folder_ / "refs" / revision) >> commit;
+  return is_commit(commit) ? std::optional(commit) : std::nullopt;
+}
+
+void Cache::set_commit(const std::string& revision, const std::string& commit) const {
+  if (commit_of(revision) == commit) return;
+  replace_file(with_parents(folder_ / "refs" / revision), [&](File& file) { file.write(commit); });
+}
+
+fs::path Cache::snapshot(const std::string& commit) const { return folder_ / "snapshots" / commit; }
+
+bool Cache::known_absent(const std::string& commit, const std::string& name) const {
+  return fs::is_regular_file(folder_ / ".no_exist" / commit / name);
+}
+
+// Only a saving of requests, so a cache that cannot be written is no failure.
+void Cache::mark_absent(const std::string& commit, const std::string& name) const {
+  const fs::path marker = folder_ / ".no_exist" / commit / name;
+  std::error_code ignored;
+  fs::create_directories(marker.parent_path(), ignored);
+  std::ofstream(marker).close();
+}
+
+void Cache::store(const RemoteFile& file, FunctionRef<void()> on_wait,
+                  FunctionRef<void(const fs::path&)> complete) const {
+  const File held = lock(locks_ / (file.etag + ".lock"), on_wait);
+  const fs::path link = snapshot(file.commit) / file.name;
+  if (fs::exists(link)) return;  // Another process got the lock first.
+
+  const fs::path blob = folder_ / "blobs" / file.etag;
+  const bool stored = fs::exists(blob);
+  const fs::path source = stored ? blob : folder_ / "blobs" / (file.etag + ".incomplete");
+  if (!stored) {
+    complete(with_parents(source));
+    fs::rename(source, blob);
+  }
+
+  fs::remove(with_parents(link));  // It may dangle.
+  std::error_code no_links;
+  fs::create_symlink(blob.lexically_relative(link.parent_path()), link, no_links);
+  // On a file system without links, huggingface_hub too keeps the contents in the snapshot.
+  if (no_links && !fs::exists(link)) fs::rename(blob, link);
+}
+
+}  // namespace mpnet::hub

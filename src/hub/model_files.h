@@ -1,0 +1,47 @@
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "hub/transport.h"
+#include "mpnet/settings.h"
+
+namespace mpnet {
+
+/// The files of a model, in a folder or on the hub. Names are relative to its root.
+class ModelFiles {
+ public:
+  virtual ~ModelFiles() = default;
+
+  /// Downloads the file if need be. Nothing means that the model certainly has no such file; if
+  /// only the hub could tell and it is out of reach, this throws hub::Unreachable.
+  std::optional<std::filesystem::path> find(const std::string& name);
+
+  /// Throws ModelError if the model has no such file.
+  std::filesystem::path require(const std::string& name);
+
+  /// The folder or the hub id, for messages.
+  virtual std::string name() const = 0;
+  virtual std::filesystem::path folder() const = 0;
+
+  /// Makes these files the ones that the revision's name stands for from now on.
+  virtual void keep() {}
+
+ private:
+  /// For a file that is not in `folder()`: puts it there, or says that there is none.
+  virtual bool fetch(const std::string& /*name*/) { return false; }
+};
+
+enum class Freshness {
+  cached,  ///< A revision in the cache is used with no request.
+  newest,  ///< The hub is asked where the revision stands. The cache follows on `keep()`.
+};
+
+std::unique_ptr<ModelFiles> open_model(std::string_view model, const Settings& settings,
+                                       std::unique_ptr<hub::Transport> transport,
+                                       Freshness freshness = Freshness::cached);
+
+}  // namespace mpnet

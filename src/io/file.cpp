@@ -1,0 +1,143 @@
+#include "io/file.h"
+
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <random>
+#include <system_error>
+
+#include "base/fail.h"
+
+namespace mpnet {
+namespace {
+
+namespace fs = std::filesystem;
+
+bool is_stream(const fs::path& path) {
+  std::error_code ignored;
+  return fs::is_other(fs::status(path, ignored));
+}
+
+// The file that will take another's place, removed again unless it does.
+class Draft {
+ public:
+  explicit Draft(const fs::path& path)
+      : target_(resolve(path)),
+        path_(target_.parent_path() / fmt::format(".mpnet-{:08x}.tmp", std::random_device{}())),
+        file_(path_, "wbxe", path.string()) {}
+  Draft(const Draft&) = delete;
+  Draft& operator=(const Draft&) = delete;
+  ~Draft() { unlink(path_.c_str()); }
+
+  File& file() { return file_; }
+
+  // Before any byte is written, so that a private file's successor is never readable to others.
+  void inherit_permissions() {
+    struct stat old {};
+    if (stat(target_.c_str(), &old) == 0) fchmod(file_.descriptor(), old.st_mode & ACCESSPERMS);
+  }
+
+  void publish() {
+    file_.sync();
+    if (std::rename(path_.c_str(), target_.c_str()) != 0) file_.fail_to("write");
+  }
+
+ private:
+  static fs::path resolve(const fs::path& path) {
+    std::error_code error;
+    fs::path target = fs::weakly_canonical(path, error);
+    if (!error && fs::is_directory(target)) error = std::make_error_code(std::errc::is_a_directory);
+    if (error) fail<FileError>("cannot write {}: {}", path.string(), error.message());
+    return target;
+  }
+
+  fs::path target_;
+  fs::path path_;
+  File file_;
+};
+
+}  // namespace
+
+File::File(const fs::path& path, const char* mode, std::string name)
+    : stream_(nullptr, std::fclose), name_(name.empty() ? path.string() : std::move(name)) {
+  stream_.reset(std::fopen(path.c_str(), mode));
+  if (!stream_) fail_to(mode[0] == 'r' ? "read" : "write");
+}
+
+File::File(std::FILE* stream, std::string name)
+    : stream_(stream, [](std::FILE*) { return 0; }), name_(std::move(name)) {}
+
+File File::standard_input() { return {stdin, "standard input"}; }
+File File::standard_output() { return {stdout, "standard output"}; }
+
+void File::fail_to(std::string_view verb) const {
+  fail<FileError>("cannot {} {}: {}", verb, name_, std::generic_category().message(errno));
+}
+
+std::string_view File::read(std::span<char> buffer) {
+  const std::size_t count = std::fread(buffer.data(), 1, buffer.size(), stream_.get());
+  if (std::ferror(stream_.get()) != 0) fail_to("read");
+  return {buffer.data(), count};
+}
+
+std::string File::read_all() {
+  std::string bytes;
+  std::string buffer(std::size_t{1} << 16, '\0');
+  while (std::feof(stream_.get()) == 0) bytes += read(buffer);
+  return bytes;
+}
+
+void File::write(std::string_view bytes) {
+  if (bytes.empty()) return;
+  if (std::fwrite(bytes.data(), 1, bytes.size(), stream_.get()) != bytes.size()) fail_to("write");
+}
+
+void File::flush() {
+  if (std::fflush(stream_.get()) != 0) fail_to("write");
+}
+
+void File::sync() {
+  flush();
+  if (fsync(descriptor()) != 0) fail_to("write");
+}
+
+void replace_file(const fs::path& path, FunctionRef<void(File&)> write) {
+  if (is_stream(path)) {
+    File stream(path, "wbe");
+    write(stream);
+    return stream.flush();
+  }
+  Draft draft(path);
+  draft.inherit_permissions();
+  write(draft.file());
+  draft.publish();
+}
+
+void check_replaceable(const fs::path& path) {
+  if (!is_stream(path)) const Draft draft(path);
+}
+
+MappedFile::MappedFile(const fs::path& path) {
+  const File file(path, "rbe");
+  struct stat status {};
+  if (fstat(file.descriptor(), &status) != 0) file.fail_to("read");
+  const auto size = static_cast<std::size_t>(status.st_size);
+  if (size == 0) return;
+  void* memory = mmap(nullptr, size, PROT_READ, MAP_PRIVATE, file.descriptor(), 0);
+  if (memory == MAP_FAILED) file.fail_to("map");
+  bytes_ = {static_cast<std::byte*>(memory), size};
+}
+
+MappedFile::~MappedFile() {
+  if (!bytes_.empty()) munmap(bytes_.data(), bytes_.size());
+}
+
+void MappedFile::evict(std::span<const std::byte> part) const {
+  const auto offset = static_cast<std::size_t>(part.data() - bytes_.data());
+  const std::size_t slack = offset % static_cast<std::size_t>(sysconf(_SC_PAGESIZE));
+  madvise(bytes_.data() + offset - slack, part.size() + slack, MADV_DONTNEED);
+}
+
+}  // namespace mpnet

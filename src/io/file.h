@@ -1,0 +1,70 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdio>
+#include <filesystem>
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "base/function_ref.h"
+
+namespace mpnet {
+
+/// An open file whose every failure throws FileError with its name and the cause.
+class File {
+ public:
+  /// `mode` is fopen's. Errors call the file `name`, or else by its path.
+  File(const std::filesystem::path& path, const char* mode, std::string name = {});
+
+  static File standard_input();
+  static File standard_output();
+
+  const std::string& name() const { return name_; }
+  int descriptor() const { return fileno(stream_.get()); }
+
+  /// Fills as much of `buffer` as the file has left.
+  std::string_view read(std::span<char> buffer);
+  std::string read_all();
+
+  void write(std::string_view bytes);
+  void flush();
+  /// Also waits until the bytes are on the disk.
+  void sync();
+
+  /// Throws for the system call that has just failed.
+  [[noreturn]] void fail_to(std::string_view verb) const;
+
+ private:
+  File(std::FILE* stream, std::string name);
+
+  std::unique_ptr<std::FILE, int (*)(std::FILE*)> stream_;
+  std::string name_;
+};
+
+/// Writes a file beside `path` and then renames it, so that readers see all of the old or all of
+/// the new. A device or a pipe is written directly.
+void replace_file(const std::filesystem::path& path, FunctionRef<void(File&)> write);
+
+/// Throws now what `replace_file` would throw on opening.
+void check_replaceable(const std::filesystem::path& path);
+
+/// A whole file, read-only, in the address space.
+class MappedFile {
+ public:
+  explicit MappedFile(const std::filesystem::path& path);
+  ~MappedFile();
+  MappedFile(const MappedFile&) = delete;
+  MappedFile& operator=(const MappedFile&) = delete;
+
+  std::span<std::byte> bytes() const { return bytes_; }
+
+  /// Takes a part out of the process's resident memory. It stays readable.
+  void evict(std::span<const std::byte> part) const;
+
+ private:
+  std::span<std::byte> bytes_;
+};
+
+}  // namespace mpnet

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/function_ref.h"
+#include "text/added_tokens.h"
+#include "text/normalizer.h"
+#include "text/word_piece.h"
+
+namespace mpnet {
+
+/// What a model's tokenizer files say.
+struct TokenizerSpec {
+  std::vector<VocabularyEntry> vocabulary;
+  std::vector<AddedToken> added_tokens;
+  NormalizerOptions normalizer;
+  std::string continuation_prefix = "##";
+  std::size_t longest_word = 100;  ///< In characters. A longer word is unknown.
+  std::int32_t first_id = 0;       ///< <s>
+  std::int32_t last_id = 0;        ///< </s>
+  std::int32_t unknown_id = 0;
+  bool trim_offsets = true;  ///< Overrides the added tokens' `lstrip` and `rstrip`.
+  bool truncate_left = false;
+  std::optional<double> model_max_length;  ///< Often 1e30, for none.
+};
+
+/// Gives a file of the model by its name, or nothing if the model has no such file.
+using FileFinder = FunctionRef<std::optional<std::filesystem::path>(const std::string& name)>;
+
+/// Reads tokenizer.json, or else vocab.txt, and tokenizer_config.json, and combines them as
+/// transformers does. Gives nothing if there is no vocabulary. The padding and truncation that
+/// tokenizer.json may carry are left over from training, and are ignored.
+std::optional<TokenizerSpec> read_tokenizer_spec(FileFinder find);
+
+}  // namespace mpnet
