@@ -1,0 +1,36 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+#include "commands.h"
+#include "console.h"
+#include "texts.h"
+
+namespace mpnet::cli {
+
+void similarity(const Arguments& arguments) {
+  const std::vector<std::string> texts = gather_texts(arguments);
+  if (texts.size() < 2)
+    throw UsageError("similarity needs a text and at least one to compare it with");
+  const TextEmbedding model(arguments.model, arguments.settings);
+  const Matrix vectors = embed_and_report(arguments, model, texts);
+  Matrix first(1, vectors.columns());
+  std::copy_n(vectors.row(0).data(), vectors.columns(), first.row(0).data());
+  const Matrix scores = model.similarity(first, vectors);
+
+  for (std::size_t i = 1; i < texts.size(); ++i) {
+    const float score = scores.row(0)[i];
+    if (arguments.json) {
+      const std::string text =
+          nlohmann::json(texts[i]).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
+      print(fmt::format("{{\"score\":{},\"text\":{}}}\n", score, text));
+    } else if (output_is_terminal()) {
+      print(fmt::format("{: .4f}  {}\n", score, printable(texts[i])));
+    } else {
+      print(fmt::format("{}\n", score));
+    }
+  }
+}
+
+}  // namespace mpnet::cli

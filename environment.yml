@@ -1,0 +1,22 @@
+# For machines without apt or root. scripts/setup.sh installs this into build/conda.
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - cxx-compiler
+  - cmake>=3.25
+  - ninja
+  - pkg-config
+  - cli11
+  - fmt
+  - libcurl
+  - libhwy
+  - libmd
+  - libutf8proc
+  - nlohmann_json
+  # Tests
+  - gtest
+  - gmock
+  - rapidcheck
+  - simde
+  - python>=3.11

@@ -1,0 +1,111 @@
+# shellcheck shell=bash
+# Functions that the other scripts share. They write to standard error only, and read no input.
+
+root=$(cd "$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")/.." && pwd)
+build=$root/build
+conda_prefix=$build/conda
+
+build_packages=(g++ cmake ninja-build pkg-config ca-certificates libcli11-dev libcurl4-openssl-dev
+  libfmt-dev libhwy-dev libmd-dev libutf8proc-dev nlohmann-json3-dev)
+
+say() { echo "mpnet set-up: $*" >&2; }
+
+use_conda_if_made() {
+  [[ -e $conda_prefix/.complete ]] || return 0
+  export PATH=$conda_prefix/bin:$PATH CMAKE_PREFIX_PATH=$conda_prefix CXX=$conda_prefix/bin/c++
+}
+use_conda_if_made
+
+as_root() {
+  if ((EUID == 0)); then "$@"; else sudo "$@"; fi
+}
+
+can_use_apt() {
+  command -v apt-get >/dev/null || return 1
+  ((EUID == 0)) && return 0
+  command -v sudo >/dev/null && { sudo -n true 2>/dev/null || { [[ -t 2 ]] && sudo -v; }; }
+}
+
+# The libraries may be there under another package manager's names.
+system_can_build() {
+  local probe status=0
+  probe=$(mktemp -d)
+  cmake -S "$root" -B "$probe" -G Ninja "$@" &>/dev/null || status=$?
+  rm -rf "$probe"
+  return "$status"
+}
+
+make_conda_environment() {
+  local tool
+  tool=$(command -v micromamba || command -v mamba || command -v conda) || return 1
+  say "installing the packages of environment.yml from conda-forge into $conda_prefix"
+  rm -rf "$conda_prefix" "$build/CMakeCache.txt" "$build/CMakeFiles"
+  CONDA_ALWAYS_YES=true MAMBA_ALWAYS_YES=true \
+    "$tool" env create --quiet --prefix "$conda_prefix" --file "$root/environment.yml" || exit 1
+  cp "$root/environment.yml" "$conda_prefix/.complete"
+  use_conda_if_made
+}
+
+# install_packages PRESET PACKAGE...: gets Debian's packages, or else whatever lets PRESET build.
+install_packages() {
+  local preset=$1 package missing=()
+  shift
+  cmp -s "$root/environment.yml" "$conda_prefix/.complete" && return 0
+  for package; do
+    [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed* ]] ||
+      missing+=("$package")
+  done
+  ((${#missing[@]} == 0)) && return 0
+
+  if can_use_apt; then
+    say "installing ${missing[*]}"
+    as_root apt-get update -qq || true # One broken source must not stop the others.
+    as_root env DEBIAN_FRONTEND=noninteractive \
+      apt-get install -y -qq --no-install-recommends "${missing[@]}" && return 0
+  fi
+  [[ ! -e $conda_prefix ]] && system_can_build --preset "$preset" && return 0
+  make_conda_environment && return 0
+  say "cannot install what is missing. On Debian 12, Ubuntu 24.04 or later, run"
+  say "  sudo apt-get install ${missing[*]}"
+  say "Elsewhere, install the same libraries with your package manager, or install micromamba."
+  exit 1
+} >&2 </dev/null
+
+# An older distribution has the packages, but in versions that are too old.
+configure() {
+  local command=(cmake -S "$root" --preset "$1" --log-level=WARNING)
+  "${command[@]}" && return 0
+  [[ ! -e $conda_prefix ]] && make_conda_environment && "${command[@]}" && return 0
+  say "configuring failed. If the system is older than Debian 12, install micromamba and try again."
+  exit 1
+}
+
+# build_targets PRESET TARGET...: installs $build_packages, then builds. A tree that the tests have
+# configured stays so, which saves compiling everything twice.
+build_targets() {
+  local preset=$1
+  shift
+  mkdir -p "$build"
+  exec 9>"$build/.lock"
+  flock 9
+  install_packages "$preset" "${build_packages[@]}"
+  if [[ $preset != release || ! -e $build/build.ninja || ! -e $build/CMakeCache.txt ]]; then
+    configure "$preset"
+  fi
+  say "building $*"
+  ninja -C "$build" "$@"
+  exec 9>&-
+} >&2 </dev/null
+
+# python_environment NAME REQUIREMENTS: makes build/NAME, and puts it first on the PATH.
+python_environment() {
+  local folder=$build/$1
+  if ! cmp -s "$2" "$folder/.complete"; then
+    install_packages release python3-venv
+    say "installing the Python packages of ${2#"$root/"} into $folder"
+    python3 -m venv "$folder"
+    "$folder/bin/pip" install --quiet --requirement "$2"
+    cp "$2" "$folder/.complete"
+  fi
+  export PATH=$folder/bin:$PATH
+} >&2 </dev/null

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <cstddef>
+
+#include "base/tensor.h"
+
+namespace mpnet {
+
+inline constexpr std::size_t kBuckets = 32;
+
+/// `offset` is the key's index minus the query's.
+std::size_t bucket_of(std::ptrdiff_t offset);
+
+/// Turns the checkpoint's buckets × heads table into SelfAttention's heads × offsets one, for
+/// sequences of up to `longest` tokens.
+Tensor bias_by_offset(const Tensor& by_bucket, std::size_t longest);
+
+}  // namespace mpnet

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <cstddef>
+#include <span>
+#include <vector>
+
+namespace mpnet {
+
+/// Cuts a run of sequences into batches of at most `budget` tokens; a longer sequence goes alone.
+/// Batch b is [cuts[b], cuts[b + 1]). Nothing is padded, so there is no reason to sort.
+std::vector<std::size_t> cut_into_batches(std::span<const std::size_t> lengths, std::size_t budget,
+                                          std::size_t threads);
+
+}  // namespace mpnet

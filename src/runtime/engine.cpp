@@ -1,0 +1,48 @@
+#include "runtime/engine.h"
+
+#include "backends/cpu/cpu_ops.h"
+#include "backends/reference/reference_ops.h"
+#include "base/environment.h"
+#include "base/fail.h"
+
+namespace mpnet {
+namespace {
+
+constexpr std::size_t kTokenBudget = 768;
+
+}  // namespace
+
+Engine::Engine(const Settings& settings)
+    : pool_(std::make_unique<ThreadPool>(settings.threads ? *settings.threads
+                                                          : default_thread_count())),
+      compute_type_(settings.compute_type),
+      token_budget_(settings.batch_size.value_or(kTokenBudget)) {
+  if (token_budget_ == 0) fail<InputError>("the batch size is 0, but must be at least 1 token");
+  if (settings.device == "reference") {
+    ops_ = make_reference_ops();
+    compute_type_ = ComputeType::float32;
+    return;
+  }
+  if (settings.device != "cpu") {
+    fail<InputError>("there is no back end for device '{}'; this version runs on 'cpu'",
+                     settings.device);
+  }
+  const InstructionSet isa = default_instruction_set();
+  const cpu::KernelSet kernels = cpu::kernel_set(isa);
+  ops_ = make_cpu_ops(kernels, *pool_);
+  instruction_set_ = to_string(isa);
+  if (compute_type_ == ComputeType::automatic) {
+    compute_type_ = kernels.int16_is_fast ? ComputeType::int16 : ComputeType::float32;
+  }
+  // Kernels that must limit their scales lose about half a bit. Errors in the last layers count the
+  // most, so keeping a sixth of them in int16 wins that back.
+  int8_is_coarse_ = kernels.i8->right_scale_limit != nullptr;
+}
+
+ComputeType Engine::compute_type_of_layer(std::size_t layer, std::size_t layers) const {
+  const bool exact =
+      compute_type_ == ComputeType::int8 && int8_is_coarse_ && layer >= layers - layers / 6;
+  return exact ? ComputeType::int16 : compute_type_;
+}
+
+}  // namespace mpnet

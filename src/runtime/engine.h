@@ -1,0 +1,37 @@
+#pragma once
+
+#include <memory>
+#include <string_view>
+
+#include "base/thread_pool.h"
+#include "mpnet/settings.h"
+#include "ops/ops.h"
+
+namespace mpnet {
+
+/// The threads, the back end and the arithmetic that the settings ask for.
+class Engine {
+ public:
+  explicit Engine(const Settings& settings);
+
+  ThreadPool& pool() const { return *pool_; }
+  const Ops& ops() const { return *ops_; }
+  std::string_view instruction_set() const { return instruction_set_; }
+
+  /// Never `automatic`.
+  ComputeType compute_type() const { return compute_type_; }
+  ComputeType compute_type_of_layer(std::size_t layer, std::size_t layers) const;
+
+  /// The most tokens that go through the encoder together, unless one text has more.
+  std::size_t token_budget() const { return token_budget_; }
+
+ private:
+  std::unique_ptr<ThreadPool> pool_;
+  std::unique_ptr<Ops> ops_;
+  std::string_view instruction_set_ = "none";
+  ComputeType compute_type_;
+  std::size_t token_budget_;
+  bool int8_is_coarse_ = false;
+};
+
+}  // namespace mpnet

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <functional>
+#include <vector>
+
+#include "ops/ops.h"
+#include "tasks/embedding_recipe.h"
+
+namespace mpnet {
+
+/// From the encoder's token vectors to a vector for each text: pooling and the modules after it.
+class EmbeddingHead {
+ public:
+  /// `ops` must outlive it.
+  EmbeddingHead(const EmbeddingRecipe& recipe, std::size_t encoder_width, const Ops& ops);
+
+  std::size_t dimension() const { return dimension_; }
+
+  /// sequences × dimension, in main memory. Pooling leaves out the first `skip` tokens of each.
+  Tensor forward(const Tensor& tokens, const Sequences& sequences, std::size_t skip) const;
+
+ private:
+  void add_step(const DenseModule& dense);
+  void add_step(const NormalizeModule& normalize);
+  Tensor first_columns_on_host(const Tensor& x) const;
+
+  const Ops& ops_;
+  std::vector<Pooling> pooling_;
+  std::vector<std::function<Tensor(const Tensor&)>> steps_;
+  std::size_t dimension_;
+  bool normalize_last_;
+};
+
+}  // namespace mpnet
