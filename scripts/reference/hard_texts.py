@@ -1,0 +1,28 @@
+"""Texts that are unlike prose, on which quantisation and tokenizers tend to go wrong."""
+
+HARD_TEXTS = [
+    "The ferry leaves at noon.",
+    "",
+    " \t\n",
+    ".",
+    "a",
+    "<pad>",
+    "<pad> <pad> before, and a <pad> in the middle",
+    "Paris is the <mask> of France.",
+    "<unk> <UNK> [UNK] [unk]",
+    "<s></s></s><s>",
+    "the " * 40,
+    "!" * 60,
+    "0 1 2 3 4 5 6 7 8 9 3.14159 1e-9 2027-01-02",
+    "x" * 101,
+    "Ça coûte très cher, n'est-ce pas ? İstanbul'da ÅNGSTRÖM straße",
+    "Паром отходит в полдень.",
+    "Το πλοίο φεύγει το μεσημέρι. ΟΔΟΣ",
+    "渡轮中午出发。フェリーは正午に出ます。",
+    "페리는 정오에 출발합니다.",
+    "تغادر العبارة عند الظهر.",
+    "नौका दोपहर को निकलती है।",
+    "เรือออกตอนเที่ยง",
+    "🚢⏰ 👩‍👩‍👧 zero\u200bwidth soft\u00adhyphen nul\x00byte",
+    "for (int i = 0; i < n; ++i) { sum += a[i] * b[i]; } // https://example.com/?q=1&r=2",
+]

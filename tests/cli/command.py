@@ -1,0 +1,50 @@
+"""Running the command."""
+
+import json
+import os
+import subprocess
+
+import numpy as np
+
+from public_data import ROOT
+
+BINARY = os.environ.get("MPNET_BINARY") or ROOT / "build/bin/mpnet"
+
+
+def mpnet(*arguments, stdin=b"", env=None, status=0, launcher=(), **options):
+    result = subprocess.run(
+        [*launcher, BINARY, *arguments],
+        input=stdin,
+        capture_output=True,
+        env=os.environ | {name: str(value) for name, value in (env or {}).items()},
+        timeout=900,
+        check=False,
+        **options,
+    )
+    result.stdout, result.stderr = result.stdout.decode(), result.stderr.decode(errors="replace")
+    assert status in (None, result.returncode), result.stderr
+    return result
+
+
+def json_lines(text):
+    return [json.loads(line) for line in text.split("\n")[:-1]]
+
+
+def on_texts(command, model, texts, *flags, **options):
+    lines = "".join(json.dumps({"text": text}) + "\n" for text in texts).encode()
+    flags = ("--model", model, "--input-format", "jsonl", "--json", *flags)
+    return json_lines(mpnet(command, *flags, stdin=lines, **options).stdout)
+
+
+def embed(model, texts, *flags, **options):
+    rows = on_texts("embed", model, texts, *flags, **options)
+    return np.array([row["embedding"] for row in rows], dtype=np.float32)
+
+
+def assert_refused(arguments, *phrases, status=1, **options):
+    """One line that holds the phrases, and no output."""
+    result = mpnet(*arguments, status=status, **options)
+    assert result.stdout == ""
+    assert result.stderr.count("\n") == 1, result.stderr
+    for phrase in phrases:
+        assert phrase in result.stderr

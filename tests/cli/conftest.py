@@ -1,0 +1,37 @@
+import os
+from pathlib import Path
+
+import pytest
+from checkpoints import Checkpoint
+from command import mpnet
+
+from public_data import DATA
+
+
+@pytest.fixture
+def model(tmp_path):
+    return Checkpoint(tmp_path / "model")
+
+
+@pytest.fixture(scope="session")
+def public_data():
+    if not DATA.is_dir():
+        report = pytest.fail if os.environ.get("MPNET_REQUIRE_DATA") else pytest.skip
+        report(f"the public data is not in {DATA}; set MPNET_DATA")
+    return DATA
+
+
+@pytest.fixture(scope="session")
+def real_model():
+    """Gives a published model's folder, from the user's own cache or else from the hub."""
+
+    def folder(name="all-mpnet-base-v2"):
+        result = mpnet("download", name, "--offline", status=None)
+        if result.returncode != 0:
+            result = mpnet("download", name, status=None)
+        if "cannot be reached" in result.stderr and not os.environ.get("MPNET_REQUIRE_DATA"):
+            pytest.skip(result.stderr)
+        assert result.returncode == 0, result.stderr
+        return Path(result.stdout.strip())
+
+    return folder

@@ -1,0 +1,245 @@
+"""Downloads and the cache, against a mock hub and the real huggingface_hub."""
+
+import json
+import os
+import socket
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from checkpoints import TINY
+from command import assert_refused, mpnet
+from huggingface_hub import hf_hub_download, scan_cache_dir
+from mock_hub import COMMIT, REPOSITORY, Hub
+
+EMBED = ("embed", "--model", "tiny", "noon")
+WEIGHTS = (TINY / "model.safetensors").read_bytes()
+
+
+@pytest.fixture(scope="module")
+def expected():
+    return mpnet("embed", "--model", TINY, "noon").stdout
+
+
+@pytest.fixture
+def cache(tmp_path):
+    return tmp_path / "home/hub"
+
+
+@pytest.fixture
+def hub(monkeypatch, cache):
+    for name in list(os.environ):
+        if name.startswith(("HF_", "HUGGING", "SENTENCE_TRANSFORMERS", "TRANSFORMERS")):
+            monkeypatch.delenv(name)
+    with Hub().running() as running:
+        monkeypatch.setenv("HF_ENDPOINT", running.url + "/")
+        monkeypatch.setenv("HF_HOME", str(cache.parent))
+        monkeypatch.setenv("no_proxy", "127.0.0.1")
+        yield running
+
+
+@pytest.fixture
+def no_network():
+    with socket.socket() as never_listening:
+        never_listening.bind(("127.0.0.1", 0))
+        yield {"HF_ENDPOINT": f"http://127.0.0.1:{never_listening.getsockname()[1]}"}
+
+
+def fetch_with_python(hub, cache, names):
+    for name in names:
+        hf_hub_download(REPOSITORY, name, cache_dir=cache, endpoint=hub.url, token=False)
+    hub.seen.clear()
+
+
+def cut_off(status, headers, body):
+    return status, headers | {"Content-Length": len(body)}, body[:1000]
+
+
+def corrupted(status, headers, body):
+    return status, headers, body[:-1] + bytes([body[-1] ^ 1])
+
+
+def test_a_cached_model_needs_no_request(hub, expected):
+    del hub.commits[COMMIT]["config_sentence_transformers.json"]
+    assert mpnet(*EMBED).stdout == expected
+    hub.seen.clear()
+    assert mpnet(*EMBED).stdout == expected
+    assert mpnet(*EMBED, "--revision", COMMIT).stdout == expected
+    assert hub.seen == []
+
+
+def test_our_cache_serves_python(hub, cache):
+    folder = mpnet("download", "tiny").stdout.strip()
+    for name, content in hub.commits[COMMIT].items():
+        path = hf_hub_download(REPOSITORY, name, cache_dir=cache, local_files_only=True)
+        assert path == f"{folder}/{name}"
+        with open(path, "rb") as file:
+            assert file.read() == content
+    assert scan_cache_dir(cache).warnings == []
+
+
+def test_pythons_cache_serves_us(hub, cache, expected):
+    fetch_with_python(hub, cache, hub.commits[COMMIT])
+    assert mpnet(*EMBED).stdout == expected
+    assert hub.seen == []
+
+
+def test_a_snapshot_that_transformers_filled_is_completed(hub, cache, expected, no_network):
+    names = ["config.json", "model.safetensors", "tokenizer.json", "tokenizer_config.json"]
+    fetch_with_python(hub, cache, names)
+    assert_refused([*EMBED, "--offline"], "modules.json", "--pooling")
+    assert_refused(EMBED, "modules.json", "--pooling", env=no_network)
+    assert mpnet(*EMBED, "--offline", "--pooling", "mean", "--normalize").stdout == expected
+
+    hub.refs["main"] = "b2" * 20  # The rest must still come from the cached commit.
+    assert mpnet(*EMBED).stdout == expected
+    assert hub.downloads() == []
+
+
+def test_a_stray_404_is_not_taken_for_an_absent_file(hub, expected):
+    hub.lost = {"modules.json"}
+    assert_refused(EMBED, "modules.json", "404")
+    hub.lost = set()
+    assert mpnet(*EMBED).stdout == expected
+
+
+def test_a_404_that_cannot_be_checked_is_asked_again_by_download(hub, cache, expected):
+    hub.lost, hub.lists_files = {"modules.json"}, False
+    first = mpnet(*EMBED).stdout
+    assert mpnet(*EMBED, "--offline").stdout == first
+    assert not list(cache.rglob("modules.json"))  # No marker that would mislead Python.
+    hub.lost = set()
+    mpnet("download", "tiny")
+    assert mpnet(*EMBED).stdout == expected
+
+
+def test_a_wait_is_announced(hub):
+    hub.faults = [lambda *response: (429, {"RateLimit": '"resolvers";r=0;t=1'}, b"")]
+    assert "HTTP 429; trying again in 2 s" in mpnet(*EMBED).stderr
+
+
+def test_tokenizing_fetches_no_weights(hub):
+    assert mpnet("tokenize", "--model", "tiny", "noon").stdout == "<s> noon </s>\n"
+    assert hub.downloads() == []
+
+
+def test_a_model_that_we_cannot_run_is_refused_before_its_weights(hub):
+    hub.commits[COMMIT]["config.json"] = b'{"model_type": "bert"}'
+    assert_refused(EMBED, "bert")
+    assert hub.downloads() == []
+
+
+def test_revisions_and_updates(hub, expected):
+    assert mpnet(*EMBED).stdout == expected
+    pooling = json.dumps({"pooling_mode": "cls"}).encode()
+    hub.commits["b2" * 20] = hub.commits[COMMIT] | {"1_Pooling/config.json": pooling}
+    hub.refs["main"] = hub.refs["refs/pr/1"] = "b2" * 20
+    newer = mpnet(*EMBED, "--revision", "refs/pr/1").stdout
+    assert newer != expected
+    assert mpnet(*EMBED).stdout == expected
+    mpnet("download", "--model", "tiny")
+    assert mpnet(*EMBED).stdout == newer
+    assert len(hub.downloads()) == 1
+
+
+def test_a_failed_update_leaves_the_old_model_in_use(hub, expected):
+    mpnet("download", "tiny")
+    hub.commits["b2" * 20] = hub.commits[COMMIT] | {"model.safetensors": b"newer"}
+    hub.refs["main"] = "b2" * 20
+    hub.faults = [corrupted] * 2
+    assert_refused(["download", "tiny"], "checksum")
+    assert mpnet(*EMBED, "--offline").stdout == expected
+
+
+def test_a_renamed_model_is_followed(hub, expected):
+    assert mpnet("embed", "--model", "old/name", "noon").stdout == expected
+
+
+@pytest.mark.parametrize("source", ["variable", "file", "nowhere"])
+def test_the_token_goes_to_the_hub_alone(hub, cache, source):
+    cache.parent.mkdir()
+    (cache.parent / "token").write_text("from-file\n")
+    variables = {"variable": {"HF_TOKEN": "from-variable"}, "file": {}}
+    mpnet(*EMBED, env=variables.get(source, {"HF_HUB_DISABLE_IMPLICIT_TOKEN": "1"}))
+    sent = {(seen.on_storage, seen.headers.get("authorization")) for seen in hub.seen}
+    assert sent == {(False, f"Bearer from-{source}" if source in variables else None), (True, None)}
+
+
+@pytest.mark.parametrize(
+    ("variable", "inside"),
+    [("HF_HUB_CACHE", ""), ("HUGGINGFACE_HUB_CACHE", ""), ("XDG_CACHE_HOME", "huggingface/hub")],
+)
+def test_where_the_cache_is(hub, tmp_path, variable, inside):
+    env = {"HF_HOME": "", variable: tmp_path / "chosen"}
+    assert mpnet("download", "tiny", env=env).stdout.startswith(f"{tmp_path / 'chosen' / inside}/m")
+    output = mpnet("download", "tiny", "--cache-dir", tmp_path / "flag", env=env).stdout
+    assert output.startswith(f"{tmp_path}/flag/models--sentence-transformers--tiny/")
+
+
+def test_a_broken_transfer_resumes(hub, expected):
+    hub.faults = [cut_off] * 7
+    assert mpnet(*EMBED).stdout == expected
+    assert hub.downloads()[-1].headers["range"] == "bytes=7000-"
+
+
+def test_a_later_run_resumes(hub, expected):
+    hub.faults = [cut_off, lambda *response: (400, {}, b"no")]
+    assert_refused(EMBED, "model.safetensors", "400")
+    assert mpnet(*EMBED).stdout == expected
+    assert hub.downloads()[-1].headers["range"] == "bytes=1000-"
+
+
+@pytest.mark.parametrize(
+    "faults",
+    [
+        pytest.param([lambda *response: (503, {}, b"busy")], id="busy"),
+        pytest.param([lambda *response: (429, {"Retry-After": 0}, b"")], id="rate_limited"),
+        pytest.param([corrupted], id="corrupted"),
+        pytest.param([cut_off, lambda *response: (200, {}, WEIGHTS)], id="range_ignored"),
+    ],
+)
+def test_passing_faults(hub, expected, faults):
+    hub.faults = list(faults)
+    assert mpnet(*EMBED).stdout == expected
+    assert len(hub.downloads()) == 2
+
+
+def test_damaged_bytes_never_enter_the_cache(hub, cache):
+    hub.faults = [corrupted] * 2
+    assert_refused(EMBED, "model.safetensors", "checksum")
+    assert not [*cache.rglob("model.safetensors"), *cache.rglob("*.incomplete")]
+
+
+def test_processes_that_download_at_once_share_one_transfer(hub, expected):
+    hub.faults = [lambda *response: time.sleep(0.5) or response]
+    with ThreadPoolExecutor(4) as pool:
+        assert list(pool.map(lambda _: mpnet(*EMBED).stdout, range(4))) == [expected] * 4
+    assert len(hub.downloads()) == 1
+
+
+def test_unknown_models_and_revisions(hub, cache):
+    assert_refused(["embed", "--model", "nobody/nothing", "a"], "unknown model nobody/nothing")
+    assert_refused(["embed", "--model", "mpnet-base", "a"], "microsoft/mpnet-base")
+    assert_refused([*EMBED, "--revision", "v9"], "revision 'v9'")
+    assert_refused([*EMBED, "--revision", "../../x"], "not a revision")
+    assert not cache.exists()
+
+
+@pytest.mark.parametrize(
+    ("answer", "phrase"),
+    [
+        ((403, {}, b""), "unknown model"),
+        ((403, {"X-Error-Code": "GatedRepo"}, b""), "gated"),
+        ((200, {}, b"<html>Please log in"), "does not answer like a model hub"),
+        ((200, {"X-Repo-Commit": COMMIT, "ETag": "../x"}, b"{}"), "does not answer like"),
+    ],
+)
+def test_other_answers(hub, answer, phrase):
+    hub.answer = answer
+    assert_refused(EMBED, phrase)
+
+
+def test_no_network_and_no_cached_copy(hub, no_network):
+    assert_refused(EMBED, "cache", "cannot be reached", env=no_network)
+    assert_refused(EMBED, "cache", "offline", env={"HF_HUB_OFFLINE": "True"})
+    assert hub.seen == []

@@ -1,0 +1,44 @@
+"""The published models. scripts/reference/check_fidelity.py goes further, and takes longer."""
+
+import numpy as np
+import pytest
+from checkpoints import FIXTURES, REAL_LENGTHS, REAL_MODELS, text_of_length
+from command import embed, mpnet
+from hard_texts import HARD_TEXTS
+
+from public_data import cosines, sts_sentences, sts_spearman
+
+TEXTS = [*HARD_TEXTS, *map(text_of_length, REAL_LENGTHS)]
+
+
+@pytest.mark.parametrize("name", REAL_MODELS)
+@pytest.mark.parametrize(
+    ("kind", "least"), [("auto", 0.99999), ("float32", 0.9999999), ("int8", 0.997)]
+)
+def test_vectors_are_those_of_sentence_transformers(real_model, name, kind, least):
+    real_model(name)
+    expected = np.load(FIXTURES / "real_expected.npz")[name]
+    vectors = embed(name, TEXTS, "--compute-type", kind)
+    assert cosines(vectors, expected).min() >= least
+    lengths = np.linalg.norm(vectors, axis=1) / np.linalg.norm(expected, axis=1)
+    np.testing.assert_allclose(lengths, 1, atol=(1 - least) ** 0.5)
+
+
+@pytest.mark.parametrize("kind", ["auto", "float32", "int8"])
+def test_bits_depend_on_neither_the_batch_nor_the_threads(real_model, kind):
+    texts = [text_of_length(n) for n in (2, 9, 70, 140)]
+    common = (real_model(), texts, "--compute-type", kind)
+    together = embed(*common, "--threads", "1")
+    np.testing.assert_array_equal(embed(*common, "--threads", "5", "--batch-size", "1"), together)
+
+
+def test_the_published_length_and_width(real_model, tmp_path):
+    real_model()
+    assert "1 of 2 texts was cut at 384" in mpnet("embed", text_of_length(385), "a").stderr
+    mpnet("embed", "-o", tmp_path / "none.npy")
+    assert np.load(tmp_path / "none.npy").shape == (0, 768)
+
+
+@pytest.mark.usefixtures("public_data")
+def test_the_published_sts_score(real_model):
+    assert round(sts_spearman(embed(real_model(), sts_sentences())), 4) == 0.8342

@@ -1,0 +1,13 @@
+add_executable(mpnet_ops_tests backends.cpp operations_test.cpp products_test.cpp)
+target_include_directories(mpnet_ops_tests PRIVATE ${CMAKE_CURRENT_SOURCE_DIR}/../../src)
+target_compile_options(mpnet_ops_tests PRIVATE -O1)
+target_link_libraries(mpnet_ops_tests PRIVATE mpnet_cpu mpnet_reference mpnet_warnings GTest::gtest_main)
+
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
+  add_library(mpnet_emulated_kernels OBJECT emulated/products.cpp emulated/rows.cpp)
+  target_include_directories(mpnet_emulated_kernels PRIVATE ${PROJECT_SOURCE_DIR}/src)
+  target_compile_options(mpnet_emulated_kernels PRIVATE
+    -O1 -fno-strict-aliasing -ffp-contract=off -Wno-psabi)
+  target_link_libraries(mpnet_emulated_kernels PRIVATE mpnet_cpu mpnet_warnings hwy::hwy)
+  target_link_libraries(mpnet_ops_tests PRIVATE mpnet_emulated_kernels)
+endif()

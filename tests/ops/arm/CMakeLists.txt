@@ -1,0 +1,25 @@
+# Cross-builds the operation tests alone. The back ends need only headers from other libraries, and
+# Debian's cross-compiler finds the host's.
+cmake_minimum_required(VERSION 3.25)
+project(mpnet_arm_tests LANGUAGES CXX)
+
+set(PROJECT_SOURCE_DIR ${CMAKE_CURRENT_SOURCE_DIR}/../../..)
+set(CMAKE_CXX_FLAGS "-O2")
+include(${PROJECT_SOURCE_DIR}/cmake/Layers.cmake)
+
+find_package(Threads REQUIRED)
+foreach(library fmt::fmt hwy::hwy nlohmann_json::nlohmann_json CURL::libcurl PkgConfig::utf8proc
+                PkgConfig::libmd mpnet_warnings)
+  add_library(${library} INTERFACE IMPORTED)
+endforeach()
+target_compile_definitions(fmt::fmt INTERFACE FMT_HEADER_ONLY)
+target_compile_options(mpnet_warnings INTERFACE -Wall -Wextra -Werror)
+
+set(googletest /usr/src/googletest/googletest)
+add_library(gtest STATIC ${googletest}/src/gtest-all.cc ${googletest}/src/gtest_main.cc)
+target_include_directories(gtest PRIVATE ${googletest})
+target_compile_options(gtest PRIVATE -O0)
+add_library(GTest::gtest_main ALIAS gtest)
+
+add_subdirectory(${PROJECT_SOURCE_DIR}/src src EXCLUDE_FROM_ALL)
+add_subdirectory(.. ops)
