@@ -1,5 +1,6 @@
 #include "text/tokenizer_spec.h"
 
+#include <algorithm>
 #include <map>
 
 #include "base/fail.h"
@@ -50,6 +51,9 @@ class SpecReader {
 
     for (const Json& entry : model["vocab"].items())
       spec_.vocabulary.push_back({entry.key(), id_of(entry)});
+    // Ids follow frequency, so in this order the commonest tokens get the best places in a table.
+    std::sort(spec_.vocabulary.begin(), spec_.vocabulary.end(),
+              [](const auto& a, const auto& b) { return a.id < b.id; });
     unknown_token_ = model["unk_token"].value_or(unknown_token_);
     spec_.continuation_prefix =
         model["continuing_subword_prefix"].value_or(spec_.continuation_prefix);

@@ -25,7 +25,7 @@ class WordPieceTable {
     std::size_t size = 0;  ///< In bytes, or 0 if there is no piece.
   };
 
-  /// Only tokens that start with `prefix` take part, without it.
+  /// Only tokens that start with `prefix` take part, without it. Earlier ones are found faster.
   WordPieceTable(std::span<const VocabularyEntry> vocabulary, std::string_view prefix);
 
   Piece longest_piece(std::string_view word) const;
@@ -39,10 +39,13 @@ class WordPieceTable {
     std::uint32_t text : 24 = 0;  // Where a longer piece lies in `texts_`, in units of 8 bytes.
   };
 
-  std::size_t slot_for(std::string_view piece, std::uint64_t head) const;
+  struct Key;
+
+  std::size_t slot_for(const Key& key) const;
 
   std::vector<Slot> slots_;  // Open addressing.
   std::string texts_;
+  std::vector<std::uint64_t> filter_;  // A Bloom filter, which unlike the slots fits in the cache.
   // By a hash of a word's first three bytes: bit n says that a piece of n bytes may start so.
   std::vector<std::uint32_t> sizes_;
   std::size_t longest_ = 0;
