@@ -4,6 +4,7 @@ channels:
   - nodefaults
 dependencies:
   - cxx-compiler
+  - binutils
   - cmake>=3.25
   - ninja
   - pkg-config

@@ -12,7 +12,8 @@ say() { echo "mpnet set-up: $*" >&2; }
 
 use_conda_if_made() {
   [[ -e $conda_prefix/.complete ]] || return 0
-  export PATH=$conda_prefix/bin:$PATH CMAKE_PREFIX_PATH=$conda_prefix CXX=$conda_prefix/bin/c++
+  export PATH=$conda_prefix/bin:$PATH CXX=$conda_prefix/bin/c++
+  export CONDA_PREFIX=$conda_prefix CMAKE_PREFIX_PATH=$conda_prefix
 }
 use_conda_if_made
 
