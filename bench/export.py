@@ -49,6 +49,7 @@ def main(model: Path) -> None:
         op_types_to_quantize=["MatMul"],
         weight_type=QuantType.QInt8,
         per_channel=True,
+        reduce_range="vnni" not in Path("/proc/cpuinfo").read_text(),  # Or it would saturate.
         extra_options={"DefaultTensorType": 1},
     )
 
