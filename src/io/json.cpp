@@ -7,7 +7,7 @@
 
 namespace mpnet {
 
-struct Json::Document {
+struct Json::Document {  // NOLINT(bugprone-exception-escape): a null JSON value cannot throw.
   nlohmann::json root;
   std::string source;
 };

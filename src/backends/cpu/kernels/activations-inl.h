@@ -2,8 +2,8 @@
 // polynomials are minimax fits. Every function passes a NaN on.
 
 // Adding this to a float below 2^22 rounds it to an integer, which lands in the low bits.
-constexpr float kRounder = 0x1.8p23F;
-constexpr float kLog2E = std::numbers::log2e_v<float>;
+inline constexpr float kRounder = 0x1.8p23F;
+inline constexpr float kLog2E = std::numbers::log2e_v<float>;
 
 template <class... Rest>
 HWY_INLINE Vector polynomial(Vector x, float constant, Rest... rest) {

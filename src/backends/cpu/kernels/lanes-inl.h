@@ -6,9 +6,9 @@ using Floats = hn::CappedTag<float, kWidestVector>;
 using Integers = hn::RebindToSigned<Floats>;
 using Vector = hn::Vec<Floats>;
 
-constexpr Floats kFloats;
-constexpr Integers kIntegers;
-constexpr std::size_t kLanes = hn::MaxLanes(kFloats);
+inline constexpr Floats kFloats;
+inline constexpr Integers kIntegers;
+inline constexpr std::size_t kLanes = hn::MaxLanes(kFloats);
 
 HWY_INLINE Vector splat(float value) { return hn::Set(kFloats, value); }
 HWY_INLINE Vector load(const float* values) { return hn::LoadU(kFloats, values); }

@@ -1,10 +1,10 @@
 // Part of row_kernels.cpp, included once for each target: from floats to integers.
 
-constexpr std::size_t kRotationBlock = 2 * kRotationGranule;
+inline constexpr std::size_t kRotationBlock = 2 * kRotationGranule;
 
 // Without random signs, a Hadamard matrix would gather a row's mean into one element. Each entry
 // also carries the factor that makes the whole block's matrix orthogonal.
-constexpr auto kSigns = [] {
+inline constexpr auto kSigns = [] {
   std::array<float, kRotationBlock> signs{};
   std::uint64_t state = 1;
   for (float& sign : signs) {
@@ -88,7 +88,7 @@ HWY_INLINE void rotate_block(const float* in, float* out) {
   mix_block<kSize, kCount * kLanes>(out);
 }
 
-void rotate(const float* row, std::size_t count, float* out) {
+inline void rotate(const float* row, std::size_t count, float* out) {
   std::size_t i = 0;
   for (; i + kRotationBlock <= count; i += kRotationBlock) {
     rotate_block<kRotationBlock>(row + i, out + i);
@@ -96,7 +96,7 @@ void rotate(const float* row, std::size_t count, float* out) {
   if (i < count) rotate_block<kRotationGranule>(row + i, out + i);
 }
 
-RowStatistics measure(const float* row, std::size_t count) {
+inline RowStatistics measure(const float* row, std::size_t count) {
   Vector peak = splat(0);
   Vector even = splat(0);
   Vector odd = splat(0);
@@ -122,11 +122,12 @@ HWY_INLINE void round_to(const float* row, std::size_t count, float scale, int z
   }
 }
 
-void round_to_int16(const float* row, std::size_t count, float scale, Word* out) {
+inline void round_to_int16(const float* row, std::size_t count, float scale, Word* out) {
   round_to<std::int16_t>(row, count, scale, 0, out);
 }
 
-void round_to_int8(const float* row, std::size_t count, float scale, int zero_point, Word* out) {
+inline void round_to_int8(const float* row, std::size_t count, float scale, int zero_point,
+                          Word* out) {
   if (zero_point == 0) return round_to<std::int8_t>(row, count, scale, 0, out);
   round_to<std::uint8_t>(row, count, scale, zero_point, out);
 }

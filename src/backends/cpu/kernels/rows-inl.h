@@ -39,7 +39,7 @@ void finish(const FinishJob& job) {
    ...);
 }
 
-void add_norm(float* row, const float* residual, const LayerNorm& norm, std::size_t width) {
+inline void add_norm(float* row, const float* residual, const LayerNorm& norm, std::size_t width) {
   Vector sums = splat(0);
   for_each_vector(width, [&](auto at) HWY_ATTR {
     const Vector x = hn::Add(at.get(row), at.get(residual));
@@ -65,7 +65,7 @@ void add_norm(float* row, const float* residual, const LayerNorm& norm, std::siz
   });
 }
 
-float exponentiate(float* scores, float scale, const float* bias, std::size_t count) {
+inline float exponentiate(float* scores, float scale, const float* bias, std::size_t count) {
   constexpr float kAbsent = -std::numeric_limits<float>::infinity();
   Vector largest = splat(kAbsent);
   for_each_vector(count, [&](auto at) HWY_ATTR {
@@ -84,7 +84,7 @@ float exponentiate(float* scores, float scale, const float* bias, std::size_t co
   return sum_of(sums);
 }
 
-constexpr RowKernels kRowKernels{
+inline constexpr RowKernels kRowKernels{
     .finish = finish<Activation::identity, Activation::gelu, Activation::gelu_tanh,
                      Activation::relu, Activation::silu, Activation::tanh, Activation::sigmoid>,
     .add_norm = add_norm,
