@@ -132,6 +132,18 @@ def print_thread_scaling(model: Path, rounds: int, loads: list[Workload]) -> Non
             print(f"Two threads against one, {load.name}: {ratio:.2f}×")
 
 
+def print_memory_over_calls(model: Path, threads: int, loads: list[Workload]) -> None:
+    peaks = []
+    with Worker(DEFAULT, model, threads) as worker:
+        for _ in range(20):
+            for load in loads:
+                worker.ask(load.verb, load.texts)
+            peaks.append(worker.peak_megabytes())
+    print(
+        f"Peak memory after 2, 10 and 20 rounds: {peaks[1]:.0f}, {peaks[9]:.0f}, {peaks[19]:.0f} MB"
+    )
+
+
 def print_tokenizer_speed(model: Path, rounds: int) -> None:
     udhr = [r["text"] for r in data.records("text/udhr.jsonl")]
     with Worker(DEFAULT, model, 1) as ours, Worker(Engine("tokie", ""), model, 1) as theirs:
@@ -167,6 +179,7 @@ def main() -> None:
     print(report.ratios(results), flush=True)
     report.draw_chart(results, title, options.chart)
     print_thread_scaling(model, options.rounds, workloads(model, scale=1))
+    print_memory_over_calls(model, options.threads, loads)
     print_tokenizer_speed(model, options.rounds)
     print(f"The chart is in {options.chart}")
 

@@ -22,7 +22,7 @@ std::vector<std::int32_t> position_ids(const TokenBatch& batch) {
 }  // namespace
 
 Encoder::Encoder(const EncoderConfig& config, const Safetensors& weights, const Ops& ops,
-                 FunctionRef<ComputeType(std::size_t)> type_of, ThreadPool& pool)
+                 FunctionRef<Arithmetic(std::size_t)> arithmetic_of, ThreadPool& pool)
     : ops_(ops), activation_(config.activation), layers_(config.layers) {
   // A checkpoint with a head keeps the encoder under a prefix.
   const bool prefixed = weights.contains("mpnet.embeddings.word_embeddings.weight");
@@ -40,7 +40,7 @@ Encoder::Encoder(const EncoderConfig& config, const Safetensors& weights, const 
 
   pool.for_each_task(layers_.size(), [&](std::size_t i) {
     const ParameterLoader load = root.within("encoder.layer." + std::to_string(i));
-    const ComputeType type = type_of(i);
+    const Arithmetic type = arithmetic_of(i);
     layers_[i] = {
         .qkv = load.within("attention.attn").linear({"q", "k", "v"}, {width, width}, type),
         .attention = {bias, type},

@@ -27,9 +27,9 @@ struct TokenBatch {
 /// MPNet's encoder, for any back end.
 class Encoder {
  public:
-  /// Loads the weights into `ops`, which must outlive it, in the compute type given for each layer.
+  /// Loads the weights into `ops`, which must outlive it, in the arithmetic given for each layer.
   Encoder(const EncoderConfig& config, const Safetensors& weights, const Ops& ops,
-          FunctionRef<ComputeType(std::size_t layer)> type_of, ThreadPool& pool);
+          FunctionRef<Arithmetic(std::size_t layer)> arithmetic_of, ThreadPool& pool);
 
   /// tokens × width. The ids must be in the vocabulary, and the lengths within the position table.
   Tensor forward(const TokenBatch& batch) const;

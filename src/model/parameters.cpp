@@ -27,14 +27,15 @@ LayerNorm ParameterLoader::layer_norm(const std::string& module, std::size_t wid
 }
 
 std::unique_ptr<PackedLinear> ParameterLoader::linear(const std::vector<std::string>& modules,
-                                                      LinearShape shape, ComputeType type) const {
+                                                      LinearShape shape,
+                                                      Arithmetic arithmetic) const {
   std::vector<LinearWeights> layers;
   layers.reserve(modules.size());
   for (const std::string& module : modules) {
     layers.push_back({weight(module, shape.outputs, shape.inputs),
                       shape.has_bias ? bias(module, shape.outputs) : Tensor()});
   }
-  auto packed = ops_.pack(layers, type);
+  auto packed = ops_.pack(layers, arithmetic);
   for (const LinearWeights& layer : layers) file_.evict(layer.weight);
   return packed;
 }

@@ -35,7 +35,7 @@ class ParameterLoader {
 
   /// Several modules, each of this shape, become one layer.
   std::unique_ptr<PackedLinear> linear(const std::vector<std::string>& modules, LinearShape shape,
-                                       ComputeType type) const;
+                                       Arithmetic arithmetic) const;
 
  private:
   Tensor bias(const std::string& module, std::size_t width) const;

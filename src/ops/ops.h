@@ -11,6 +11,10 @@
 
 namespace mpnet {
 
+/// How one layer's products are computed. Fine int16 has a scale for each short stretch of a row
+/// rather than one for the whole, which is some four times as precise.
+enum class Arithmetic { float32, fine_int16, int16, int8 };
+
 enum class Activation { identity, gelu, gelu_tanh, relu, silu, tanh, sigmoid };
 
 /// Where the sequences lie among a batch's rows. There is no padding between them.
@@ -55,7 +59,7 @@ struct SelfAttention {
   /// heads × (2n - 1), for sequences of up to n tokens. Column n - 1 + key - query is added to the
   /// scaled score, so one query's scores read one contiguous slice.
   Tensor bias;
-  ComputeType compute_type = ComputeType::float32;
+  Arithmetic arithmetic = Arithmetic::float32;
 
   std::size_t heads() const { return bias.rows(); }
   std::size_t first_column(std::size_t query) const { return bias.columns() / 2 - query; }
@@ -75,7 +79,7 @@ class Ops {
 
   /// Packs layers that share their input into one, whose outputs are theirs side by side.
   virtual std::unique_ptr<PackedLinear> pack(std::span<const LinearWeights> layers,
-                                             ComputeType type) const = 0;
+                                             Arithmetic arithmetic) const = 0;
 
   /// LayerNorm(words[ids] + positions[position_ids])
   virtual Tensor embed_norm(std::span<const std::int32_t> ids,

@@ -4,11 +4,13 @@
 #include "backends/reference/reference_ops.h"
 #include "base/environment.h"
 #include "base/fail.h"
+#include "base/integers.h"
 
 namespace mpnet {
 namespace {
 
-constexpr std::size_t kTokenBudget = 768;
+// Enough to pay for a trip through the weights. Larger batches fall out of the cache.
+constexpr std::size_t kTokenBudget = 384;
 
 }  // namespace
 
@@ -34,15 +36,19 @@ Engine::Engine(const Settings& settings)
   if (compute_type_ == ComputeType::automatic) {
     compute_type_ = kernels.int16_is_fast ? ComputeType::int16 : ComputeType::float32;
   }
-  // Kernels that must limit their scales lose about half a bit. Errors in the last layers count the
-  // most, so keeping a sixth of them in int16 wins that back.
   int8_is_coarse_ = kernels.i8->right_scale_limit != nullptr;
 }
 
-ComputeType Engine::compute_type_of_layer(std::size_t layer, std::size_t layers) const {
-  const bool exact =
-      compute_type_ == ComputeType::int8 && int8_is_coarse_ && layer >= layers - layers / 6;
-  return exact ? ComputeType::int16 : compute_type_;
+Arithmetic Engine::arithmetic_of_layer(std::size_t layer, std::size_t layers) const {
+  if (compute_type_ == ComputeType::int8) {
+    // Kernels that must limit their scales lose about half a bit. On most texts the last layers'
+    // errors count the most, so keeping a sixth of them in int16 wins that back.
+    return int8_is_coarse_ && layer >= layers - layers / 6 ? Arithmetic::int16 : Arithmetic::int8;
+  }
+  if (compute_type_ != ComputeType::int16) return Arithmetic::float32;
+  // The first layers decide which tokens become attention sinks. Where that is a close call, their
+  // errors grow several hundredfold.
+  return layer < divide_up(layers, 3) ? Arithmetic::fine_int16 : Arithmetic::int16;
 }
 
 }  // namespace mpnet

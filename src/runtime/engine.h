@@ -20,7 +20,7 @@ class Engine {
 
   /// Never `automatic`.
   ComputeType compute_type() const { return compute_type_; }
-  ComputeType compute_type_of_layer(std::size_t layer, std::size_t layers) const;
+  Arithmetic arithmetic_of_layer(std::size_t layer, std::size_t layers) const;
 
   /// The most tokens that go through the encoder together, unless one text has more.
   std::size_t token_budget() const { return token_budget_; }

@@ -27,7 +27,7 @@ void EmbeddingHead::add_step(const DenseModule& dense) {
   const Safetensors weights(dense.weights);
   const auto load = [&](const std::string& name, bool has_bias) -> std::shared_ptr<PackedLinear> {
     return ParameterLoader(weights, ops_)
-        .linear({name}, {dense.inputs, dense.outputs, has_bias}, ComputeType::float32);
+        .linear({name}, {dense.inputs, dense.outputs, has_bias}, Arithmetic::float32);
   };
   const auto linear = load("linear", dense.has_bias);
   const auto shortcut =

@@ -61,9 +61,7 @@ class TextEmbedding::Model {
         tokenizer(std::move(checkpoint.tokenizer)),
         encoder(
             checkpoint.config, Safetensors(checkpoint.weights), engine.ops(),
-            [&](std::size_t i) {
-              return engine.compute_type_of_layer(i, checkpoint.config.layers);
-            },
+            [&](std::size_t i) { return engine.arithmetic_of_layer(i, checkpoint.config.layers); },
             engine.pool()),
         head(recipe, checkpoint.config.width, engine.ops()) {
     if (tokenizer.id_count() > checkpoint.config.vocabulary) {

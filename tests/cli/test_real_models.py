@@ -6,7 +6,7 @@ from checkpoints import FIXTURES, REAL_LENGTHS, REAL_MODELS, text_of_length
 from command import embed, mpnet
 from hard_texts import HARD_TEXTS
 
-from public_data import cosines, sts_sentences, sts_spearman
+from public_data import abstracts, cosines, sts_sentences, sts_spearman
 
 TEXTS = [*HARD_TEXTS, *map(text_of_length, REAL_LENGTHS)]
 
@@ -37,6 +37,19 @@ def test_the_published_length_and_width(real_model, tmp_path):
     assert "1 of 2 texts was cut at 384" in mpnet("embed", text_of_length(385), "a").stderr
     mpnet("embed", "-o", tmp_path / "none.npy")
     assert np.load(tmp_path / "none.npy").shape == (0, 768)
+
+
+# In these, a full stop is on the edge of becoming an attention sink, which magnifies early errors.
+@pytest.mark.usefixtures("public_data")
+@pytest.mark.parametrize("isa", ["", "portable"])
+@pytest.mark.parametrize(
+    ("name", "n"), [("paraphrase-mpnet-base-v2", 378), ("all-mpnet-base-v2", 469)]
+)
+def test_int16_holds_where_the_model_is_unstable(real_model, monkeypatch, isa, name, n):
+    common = (real_model(name), [" ".join(abstracts()[8 * n : 8 * n + 8])], "--max-length", n + 2)
+    expected = embed(*common, "--compute-type", "float32")
+    monkeypatch.setenv("MPNET_ISA", isa)
+    assert cosines(embed(*common, "--compute-type", "int16"), expected)[0] >= 0.99999
 
 
 @pytest.mark.usefixtures("public_data")

@@ -17,17 +17,21 @@ std::vector<std::pair<std::string, cpu::KernelSet>> kernel_sets() {
 #if defined(__x86_64__)
   if (available.back() != InstructionSet::portable) {
     KernelSet other = kernel_set(InstructionSet::avx2);
-    other.i16 = other.i16 == &kAvx2I16 ? &kAvx2I16ForZen1 : &kAvx2I16;
+    other.attention_i16 = other.i16 = other.i16 == &kAvx2I16 ? &kAvx2I16ForZen1 : &kAvx2I16;
     sets.emplace_back("avx2_with_its_other_tile", other);
   }
   const KernelSet best = kernel_set(available.back());
   const RowKernels* wide = &emulated_wide_row_kernels();
   sets.push_back(
       {"emulated_avx_vnni", {best.rows, best.f32, &kEmulatedAvxVnniI16, &kEmulatedAvxVnniI8}});
-  sets.push_back(
-      {"emulated_avx512", {wide, &kEmulatedAvx512F32, &kEmulatedAvx512I16, &kEmulatedAvx512I8}});
+  sets.push_back({"emulated_avx512",
+                  {wide, &kEmulatedAvx512F32, &kEmulatedAvx512I16, &kEmulatedAvx512I8,
+                   &kEmulatedAvx512NarrowF32}});
   sets.push_back({"emulated_avx512_vnni",
                   {wide, &kEmulatedAvx512F32, &kEmulatedAvx512VnniI16, &kEmulatedAvx512VnniI8}});
+  sets.push_back({"emulated_avx512_vnni_for_zen",
+                  {wide, &kEmulatedAvx512F32, &kEmulatedAvx512VnniI16ForZen, &kEmulatedAvx512VnniI8,
+                   &kEmulatedAvx512NarrowF32, &kEmulatedAvx512VnniWideI16ForZen}});
 #endif
   return sets;
 }
@@ -37,8 +41,11 @@ std::vector<std::pair<std::string, cpu::KernelSet>> kernel_sets() {
 std::vector<Backend> all_backends() {
   std::vector<Backend> backends;
   for (const auto& [name, kernels] : kernel_sets()) {
-    for (const ComputeType type : {ComputeType::float32, ComputeType::int16, ComputeType::int8}) {
-      backends.push_back({std::string(name).append("_").append(to_string(type)), kernels, type});
+    for (const auto& [suffix, type] : {std::pair{"_float32", Arithmetic::float32},
+                                       {"_fine_int16", Arithmetic::fine_int16},
+                                       {"_int16", Arithmetic::int16},
+                                       {"_int8", Arithmetic::int8}}) {
+      backends.push_back({name + suffix, kernels, type});
     }
   }
   return backends;
@@ -49,8 +56,9 @@ std::string backend_name(const ::testing::TestParamInfo<Backend>& info) { return
 void PrintTo(const Backend& backend, std::ostream* out) { *out << backend.name; }  // NOLINT
 
 double BackendTest::tolerance() {
-  if (type() == ComputeType::float32) return 2e-5;
-  return type() == ComputeType::int16 ? 3e-3 : 0.12;
+  if (type() == Arithmetic::float32) return 2e-5;
+  if (type() == Arithmetic::fine_int16) return 8e-4;
+  return type() == Arithmetic::int16 ? 3e-3 : 0.12;
 }
 
 Tensor BackendTest::gaussian(std::size_t rows, std::size_t columns, float deviation, float mean) {

@@ -14,10 +14,10 @@ namespace mpnet::testing {
 struct Backend {
   std::string name;
   cpu::KernelSet kernels;
-  ComputeType type;
+  Arithmetic type;
 };
 
-/// Each compute type on each instruction set that this processor has or that we can emulate.
+/// Each arithmetic on each instruction set that this processor has or that we can emulate.
 std::vector<Backend> all_backends();
 
 std::string backend_name(const ::testing::TestParamInfo<Backend>& info);
@@ -25,7 +25,7 @@ void PrintTo(const Backend& backend, std::ostream* out);  // NOLINT: GoogleTest'
 
 class BackendTest : public ::testing::TestWithParam<Backend> {
  protected:
-  static ComputeType type() { return GetParam().type; }
+  static Arithmetic type() { return GetParam().type; }
 
   /// The error that a product may have, as a share of its typical size, |x| |w| / √depth. It is
   /// some ten standard deviations of the rounding.

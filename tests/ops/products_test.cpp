@@ -1,8 +1,10 @@
 // The integer products must be exact for every input: nothing may saturate or overflow. These tests
 // turn the rotation off, so that they can choose the very elements that the kernels see.
 
+#include <algorithm>
 #include <cmath>
 #include <functional>
+#include <numeric>
 
 #include "backends.h"
 #include "backends/cpu/direct_product.h"
@@ -16,8 +18,7 @@ using namespace cpu;
 class IntegerProduct : public BackendTest {
  protected:
   static RowFormat format_for(std::size_t depth) {
-    RowFormat format =
-        RowFormat::for_weights(*GetParam().kernels.rows, GetParam().kernels.product(type()), depth);
+    RowFormat format = RowFormat::for_weights(GetParam().kernels, type(), depth);
     format.rotated = false;
     return format;
   }
@@ -47,17 +48,18 @@ class IntegerProduct : public BackendTest {
   static Tensor rounded(const Tensor& rows, Side side) {
     const RowFormat format = format_for(rows.columns());
     const int zero_point = side == Side::left ? format.kernel->left_zero_point : 0;
-    RowQuantizer quantizer(format, side);
+    std::vector<float> units(format.stretches());
     std::vector<std::int16_t> words(2 * format.padded_words());
     const auto* bytes = reinterpret_cast<const std::uint8_t*>(words.data());
     Tensor values = Tensor::zeros(rows.rows(), rows.columns());
     for (std::size_t r = 0; r < rows.rows(); ++r) {
-      const float unit = quantizer.quantize(rows.row(r), reinterpret_cast<Word*>(words.data()));
+      format.quantize(side, {rows.row(r)}, 1, {reinterpret_cast<Word*>(words.data())},
+                      units.data());
       for (std::size_t i = 0; i < rows.columns(); ++i) {
-        const int element = type() == ComputeType::int16
-                                ? words[i]
-                                : static_cast<std::int8_t>(bytes[i] - zero_point);
-        values.row(r)[i] = unit * static_cast<float>(element);
+        const int element =
+            type() != Arithmetic::int8 ? words[i] : static_cast<std::int8_t>(bytes[i] - zero_point);
+        values.row(r)[i] =
+            units[i * units.size() / format.padded_depth()] * static_cast<float>(element);
       }
     }
     return values;
@@ -71,8 +73,7 @@ TEST_P(IntegerProduct, IsExactOnExtremeRowsByEveryMethod) {
     const Tensor right = extreme_rows(130, depth);
     const Scratch<Word> memory(PackedMatrix::words_needed(format, right.rows()));
     const PackedMatrix packed(format, right.rows(), memory.data());
-    packed.pack_columns(0, packed.panel_count(),
-                        [&](std::size_t c, float*) { return right.row(c); });
+    packed.pack_columns({right.row(0), depth});
 
     const Tensor direct = Tensor::zeros(left.rows(), right.rows());
     const DirectProduct product({left.row(0), depth}, left.rows(), packed,
@@ -102,16 +103,16 @@ TEST_P(IntegerProduct, RotationKeepsLengthsAndSpreadsAnOutlier) {
     std::vector<float> row(384);
     row[outlier] = 1;
     kernels.rotate(row.data(), row.size(), row.data());
-    const RowStatistics statistics = kernels.measure(row.data(), row.size());
-    EXPECT_NEAR(statistics.squares, 1, 1e-5);
-    EXPECT_NEAR(statistics.peak, 1 / std::sqrt(outlier < 256 ? 256 : 128), 1e-6);
+    EXPECT_NEAR(std::inner_product(row.begin(), row.end(), row.begin(), 0.F), 1, 1e-5);
+    EXPECT_NEAR(std::abs(std::ranges::max(row, {}, [](float x) { return std::abs(x); })),
+                1 / std::sqrt(outlier < 256 ? 256 : 128), 1e-6);
   }
 }
 
 std::vector<Backend> integer_backends() {
   std::vector<Backend> backends = all_backends();
   std::erase_if(backends,
-                [](const Backend& backend) { return backend.type == ComputeType::float32; });
+                [](const Backend& backend) { return backend.type == Arithmetic::float32; });
   return backends;
 }
 

@@ -8,8 +8,8 @@
 namespace mpnet::cpu {
 namespace {
 
-// Queries whose scores are held at once. A multiple of every kernel's tile.
-constexpr std::size_t kQueryBlock = 24;
+// Queries whose scores are held at once.
+constexpr std::size_t kQueryBlock = kFinishedTogether;
 
 // Below this length, rounding to integers costs more than their faster products save.
 constexpr std::size_t kShortestInIntegers = 128;
@@ -34,16 +34,22 @@ void prefetch(Strided<const float> matrix, std::size_t rows, std::size_t columns
 }
 
 void attend(const Head& head, std::size_t first_query, std::size_t end_query,
-            const RowKernels& rows, const ProductKernel& kernel) {
+            const KernelSet& kernels, bool integers) {
+  const RowKernels& rows = *kernels.rows;
+  const auto format_for = [&](std::size_t depth, std::size_t columns) {
+    if (integers) return RowFormat{&rows, kernels.attention_i16, depth};
+    const bool narrow = columns <= kernels.f32->panel_columns / 2;
+    return RowFormat{&rows, narrow ? kernels.narrow_f32 : kernels.f32, depth};
+  };
   for (const auto& part : {head.keys, head.values, head.queries})
     prefetch(part, head.length, head.depth);
 
-  const RowFormat key_format{&rows, &kernel, head.depth};
+  const RowFormat key_format = format_for(head.depth, head.length);
   const Scratch<Word> key_memory(PackedMatrix::words_needed(key_format, head.length));
   const PackedMatrix keys(key_format, head.length, key_memory.data());
-  keys.pack_columns(0, keys.panel_count(), [&](std::size_t key, float*) { return head.keys[key]; });
+  keys.pack_columns(head.keys);
 
-  const RowFormat value_format{&rows, &kernel, head.length};
+  const RowFormat value_format = format_for(head.length, head.depth);
   const Scratch<Word> value_memory(PackedMatrix::words_needed(value_format, head.depth));
   const PackedMatrix values(value_format, head.depth, value_memory.data());
   values.pack_rows(head.values);
@@ -68,7 +74,7 @@ void attend(const Head& head, std::size_t first_query, std::size_t end_query,
     }
 
     const DirectProduct mixing({scores.data, stride}, count, values, {head.out.from(first)});
-    mixing.prepare_weights(totals);
+    mixing.prepare(0, count, totals);
     mixing.multiply();
   }
 }
@@ -103,10 +109,10 @@ Tensor attention(const Tensor& qkv, const Sequences& sequences, const SelfAttent
                       .length = length,
                       .depth = depth,
                       .bias = layer.bias.row(h) + layer.first_column(0)};
-      const bool integers = layer.compute_type != ComputeType::float32 && kernels.int16_is_fast &&
-                            length >= kShortestInIntegers;
-      attend(head, first_query, std::min(length, first_query + part_queries), *kernels.rows,
-             integers ? *kernels.i16 : *kernels.f32);
+      const bool integers =
+          (layer.arithmetic == Arithmetic::int16 || layer.arithmetic == Arithmetic::int8) &&
+          kernels.int16_is_fast && length >= kShortestInIntegers;
+      attend(head, first_query, std::min(length, first_query + part_queries), kernels, integers);
     }
   });
   return out;

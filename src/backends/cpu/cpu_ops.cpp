@@ -26,18 +26,20 @@ class CpuOps final : public HostOps {
   CpuOps(const KernelSet& kernels, ThreadPool& pool) : kernels_(kernels), pool_(pool) {}
 
   std::unique_ptr<PackedLinear> pack(std::span<const LinearWeights> layers,
-                                     ComputeType type) const override {
+                                     Arithmetic arithmetic) const override {
     std::size_t outputs = 0;
     for (const LinearWeights& layer : layers) outputs += layer.weight.rows();
-    const auto format =
-        RowFormat::for_weights(*kernels_.rows, kernels_.product(type), layers[0].weight.columns());
+    const auto format = RowFormat::for_weights(kernels_, arithmetic, layers[0].weight.columns());
     auto packed = std::make_unique<CpuLinear>(format, outputs, store_);
 
-    const auto weights_of = [&](std::size_t output, float* buffer) {
-      auto layer = layers.begin();
-      for (; output >= layer->weight.rows(); ++layer) output -= layer->weight.rows();
-      layer->weight.copy_row(output, buffer);
-      return buffer;
+    const auto weights_of = [&](std::size_t first, std::size_t count, float* buffer) {
+      for (std::size_t i = 0; i < count; ++i) {
+        std::size_t output = first + i;
+        auto layer = layers.begin();
+        for (; output >= layer->weight.rows(); ++layer) output -= layer->weight.rows();
+        layer->weight.copy_row(output, buffer + i * format.depth);
+      }
+      return Strided<const float>{buffer, format.depth};
     };
     pool_.for_ranges(packed->matrix.panel_count(), 1, [&](std::size_t begin, std::size_t end) {
       packed->matrix.pack_columns(begin, end, weights_of);

@@ -3,6 +3,12 @@
 #include <algorithm>
 
 namespace mpnet::cpu {
+namespace {
+
+// Few enough rows that they are still in the cache when their offsets are computed.
+constexpr std::size_t kPreparedTogether = 8;
+
+}  // namespace
 
 // The extra cache line in a row keeps a tile's rows from competing for one set.
 DirectProduct::DirectProduct(Strided<const float> left, std::size_t rows, const PackedMatrix& right,
@@ -12,56 +18,63 @@ DirectProduct::DirectProduct(Strided<const float> left, std::size_t rows, const 
       right_(right),
       output_(output),
       stride_(right.format().is_float() ? 0 : right.format().padded_words() + kWidestVector),
-      memory_(rows * (stride_ + 2)),
+      stretches_(right.format().stretches()),
+      memory_(rows * (stride_ + 2 * stretches_ + 1)),
       offsets_(memory_.data() + rows * stride_),
-      scales_(reinterpret_cast<float*>(offsets_ + rows)) {}
+      units_(reinterpret_cast<float*>(offsets_ + rows * stretches_)),
+      scales_(units_ + rows * stretches_) {}
 
-void DirectProduct::compute_offset(std::size_t r) const {
+void DirectProduct::prepare(std::size_t begin, std::size_t end, const float* totals) const {
   const RowFormat& format = right_.format();
-  if (format.kernel->left_offset == nullptr) return;
-  offsets_[r] = format.kernel->left_offset(row(r), format.padded_words());
-}
+  for (std::size_t r = begin; r < end; ++r) scales_[r] = totals == nullptr ? 1 : 1 / totals[r];
+  if (format.is_float()) return;
 
-void DirectProduct::prepare(std::size_t begin, std::size_t end) const {
-  if (right_.format().is_float()) return std::fill(scales_ + begin, scales_ + end, 1.F);
-  RowQuantizer quantizer(right_.format(), Side::left);
-  for (std::size_t r = begin; r < end; ++r) {
-    scales_[r] = quantizer.quantize(left_[r], row(r));
-    compute_offset(r);
-  }
-}
-
-void DirectProduct::prepare_weights(const float* totals) const {
-  for (std::size_t r = 0; r < rows_; ++r) scales_[r] = 1 / totals[r];
-  if (right_.format().is_float()) return;
-  const RowQuantizer quantizer(right_.format(), Side::left);
-  for (std::size_t r = 0; r < rows_; ++r) {
-    // No numerator exceeds 1, so the sum of their squares is at most their total.
-    scales_[r] *= quantizer.quantize(left_[r], {.peak = 1, .squares = totals[r]}, row(r));
-    compute_offset(r);
+  const std::size_t stretch_words = format.padded_words() / stretches_;
+  for (std::size_t first = begin; first < end; first += kPreparedTogether) {
+    const std::size_t last = std::min(end, first + kPreparedTogether);
+    format.quantize(Side::left, left_.from(first), last - first, {row(first), stride_},
+                    units_ + first * stretches_, totals == nullptr ? nullptr : totals + first);
+    for (std::size_t r = first; r < last; ++r) {
+      if (!format.stretched) scales_[r] *= units_[r];
+      if (format.kernel->left_offsets == nullptr) continue;
+      format.kernel->left_offsets(row(r), stretch_words, stretches_, offsets_ + r * stretches_, 1);
+    }
   }
 }
 
 void DirectProduct::multiply(std::size_t begin, std::size_t end, std::size_t first_row,
                              std::size_t rows) const {
   const RowFormat& format = right_.format();
-  const bool in_place = format.is_float();
-  const Scratch<Word> sums(rows * format.kernel->panel_columns);
+  const ProductKernel& kernel = *format.kernel;
+  const auto multiply_panel = format.stretched ? kernel.multiply_stretches : kernel.multiply;
+  const Strided<const Word> left =
+      format.is_float()
+          ? Strided<const Word>{reinterpret_cast<const Word*>(left_.data), left_.stride}
+          : Strided<const Word>{row(0), stride_};
+  const std::size_t group =
+      round_up(divide_up(rows, divide_up(rows, kFinishedTogether)), kernel.tile_rows);
+  const std::size_t fetched = divide_up(right_.extent(0).size(), divide_up(rows, group));
+  const Scratch<Word> sums(group * kernel.panel_columns);
   const Target target{sums.data()};
-  const Output output{output_.rows.from(first_row), output_.activation};
   PanelProduct product{
-      .left = in_place ? reinterpret_cast<const Word*>(left_[first_row]) : row(first_row),
-      .left_stride = in_place ? left_.stride : stride_,
-      .left_offsets = offsets_ + first_row,
-      .rows = rows,
-      .words = format.words(),
-      .targets = {&target, 1}};
+      .left_stride = left.stride, .words = format.words(), .targets = {&target, 1}};
+
   for (std::size_t p = begin; p < end; ++p) {
     product.panel = right_.panel(p).data();
     product.panel_offsets = right_.offsets(p);
-    product.upcoming = right_.extent(p + 1, 1);
-    format.kernel->multiply(product);
-    finish_panel(right_, p, sums.data(), scales_ + first_row, rows, output);
+    product.panel_units = right_.units(p);
+    std::span<const Word> upcoming = right_.extent(p + 1);
+    for (std::size_t r = first_row; r < first_row + rows; r += group) {
+      product.left = left[r];
+      product.left_offsets = offsets_ + r * stretches_;
+      product.left_units = units_ + r * stretches_;
+      product.rows = std::min(group, first_row + rows - r);
+      product.upcoming = upcoming.first(std::min(fetched, upcoming.size()));
+      upcoming = upcoming.subspan(product.upcoming.size());
+      multiply_panel(product);
+      finish_panel(right_, p, sums.data(), scales_ + r, product.rows,
+                   {output_.rows.from(r), output_.activation});
+    }
   }
 }
 

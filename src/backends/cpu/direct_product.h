@@ -11,11 +11,9 @@ class DirectProduct {
   DirectProduct(Strided<const float> left, std::size_t rows, const PackedMatrix& right,
                 const Output& output);
 
-  /// Round one, over rows.
-  void prepare(std::size_t begin, std::size_t end) const;
-
-  /// Round one for rows of softmax's numerators, padded with zeros. Each is divided by its total.
-  void prepare_weights(const float* totals) const;
+  /// Round one, over rows. With `totals`, they are softmax's numerators, padded with zeros, and
+  /// each is divided by its total.
+  void prepare(std::size_t begin, std::size_t end, const float* totals = nullptr) const;
 
   /// Round two: panels [begin, end), for `rows` rows from `first_row`.
   void multiply(std::size_t begin, std::size_t end, std::size_t first_row, std::size_t rows) const;
@@ -25,16 +23,17 @@ class DirectProduct {
 
  private:
   Word* row(std::size_t r) const { return memory_.data() + r * stride_; }
-  void compute_offset(std::size_t r) const;
 
   Strided<const float> left_;
   std::size_t rows_;
   const PackedMatrix& right_;
   Output output_;
   std::size_t stride_;
+  std::size_t stretches_;
   Scratch<Word> memory_;
-  Word* offsets_;
-  float* scales_;
+  Word* offsets_;  // rows × stretches
+  float* units_;   // rows × stretches
+  float* scales_;  // rows: what is left to apply to the sums.
 };
 
 }  // namespace mpnet::cpu

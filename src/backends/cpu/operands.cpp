@@ -6,11 +6,15 @@
 namespace mpnet::cpu {
 namespace {
 
-std::size_t panel_stride(const RowFormat& format) {
+std::size_t offsets_a_column(const RowFormat& format) {
   const ProductKernel& kernel = *format.kernel;
-  std::size_t offsets = kernel.right_offsets == nullptr ? 0 : 1;
-  if (kernel.offset_each_step) offsets = format.padded_words() / kernel.step_words;
-  return (format.words() + offsets) * kernel.panel_columns;
+  if (kernel.right_offsets == nullptr) return 0;
+  return kernel.offset_each_step ? format.padded_words() / kernel.step_words : format.stretches();
+}
+
+std::size_t panel_stride(const RowFormat& format) {
+  const std::size_t units = format.is_float() ? 0 : format.stretches();
+  return (format.words() + offsets_a_column(format) + units) * format.kernel->panel_columns;
 }
 
 // Strassen's method takes panels in groups, so the last group is filled up with zeros.
@@ -18,44 +22,36 @@ std::size_t panels_for(const RowFormat& format, std::size_t columns) {
   return round_up(divide_up(columns, format.kernel->panel_columns), 1U << format.strassen_levels);
 }
 
-constexpr std::size_t kTransposed = 4;
-
-// Writes kTransposed rows of `count` words as neighbouring columns.
-void transpose(const void* const (&rows)[kTransposed], std::size_t count, void* out,
-               std::size_t out_stride) {
+// Writes rows × columns words as columns × rows. It repeats the last row up to a multiple of four.
+void transpose(Strided<const Word> in, std::size_t rows, std::size_t columns, Strided<Word> out) {
   using Quad = Word __attribute__((vector_size(16)));
-  const auto at = [&](std::size_t row, std::size_t i) {
-    return static_cast<const Word*>(rows[row]) + i;
-  };
-  const auto put = [&](std::size_t i, Quad column) {
-    std::memcpy(static_cast<Word*>(out) + i * out_stride, &column, sizeof column);
-  };
-  std::size_t i = 0;
-  for (; i + 4 <= count; i += 4) {
-    Quad x[kTransposed];
-    for (std::size_t row = 0; row < kTransposed; ++row)
-      std::memcpy(&x[row], at(row, i), sizeof(Quad));
-    const Quad low01 = __builtin_shufflevector(x[0], x[1], 0, 4, 1, 5);
-    const Quad low23 = __builtin_shufflevector(x[2], x[3], 0, 4, 1, 5);
-    const Quad high01 = __builtin_shufflevector(x[0], x[1], 2, 6, 3, 7);
-    const Quad high23 = __builtin_shufflevector(x[2], x[3], 2, 6, 3, 7);
-    put(i, __builtin_shufflevector(low01, low23, 0, 1, 4, 5));
-    put(i + 1, __builtin_shufflevector(low01, low23, 2, 3, 6, 7));
-    put(i + 2, __builtin_shufflevector(high01, high23, 0, 1, 4, 5));
-    put(i + 3, __builtin_shufflevector(high01, high23, 2, 3, 6, 7));
-  }
-  for (; i < count; ++i) {
-    Word x[kTransposed];
-    for (std::size_t row = 0; row < kTransposed; ++row)
-      std::memcpy(&x[row], at(row, i), sizeof(Word));
-    put(i, Quad{x[0], x[1], x[2], x[3]});
+  for (std::size_t r = 0; r < rows; r += 4) {
+    const Word* from[4];
+    for (std::size_t i = 0; i < 4; ++i) from[i] = in[std::min(r + i, rows - 1)];
+    const auto put = [&](std::size_t c, Quad column) {
+      std::memcpy(out[c] + r, &column, sizeof column);
+    };
+    std::size_t c = 0;
+    for (; c + 4 <= columns; c += 4) {
+      Quad x[4];
+      for (std::size_t i = 0; i < 4; ++i) std::memcpy(&x[i], from[i] + c, sizeof(Quad));
+      const Quad low01 = __builtin_shufflevector(x[0], x[1], 0, 4, 1, 5);
+      const Quad low23 = __builtin_shufflevector(x[2], x[3], 0, 4, 1, 5);
+      const Quad high01 = __builtin_shufflevector(x[0], x[1], 2, 6, 3, 7);
+      const Quad high23 = __builtin_shufflevector(x[2], x[3], 2, 6, 3, 7);
+      put(c, __builtin_shufflevector(low01, low23, 0, 1, 4, 5));
+      put(c + 1, __builtin_shufflevector(low01, low23, 2, 3, 6, 7));
+      put(c + 2, __builtin_shufflevector(high01, high23, 0, 1, 4, 5));
+      put(c + 3, __builtin_shufflevector(high01, high23, 2, 3, 6, 7));
+    }
+    for (; c < columns; ++c) put(c, Quad{from[0][c], from[1][c], from[2][c], from[3][c]});
   }
 }
 
 }  // namespace
 
 std::size_t PackedMatrix::words_needed(const RowFormat& format, std::size_t columns) {
-  return panels_for(format, columns) * (panel_stride(format) + 2 * format.kernel->panel_columns);
+  return panels_for(format, columns) * (panel_stride(format) + format.kernel->panel_columns);
 }
 
 PackedMatrix::PackedMatrix(const RowFormat& format, std::size_t columns, Word* memory)
@@ -63,41 +59,53 @@ PackedMatrix::PackedMatrix(const RowFormat& format, std::size_t columns, Word* m
       columns_(columns),
       panel_count_(panels_for(format, columns)),
       panel_words_(format.words() * format.kernel->panel_columns),
+      offset_words_(offsets_a_column(format) * format.kernel->panel_columns),
       panel_stride_(panel_stride(format)),
       memory_(memory) {}
 
-std::span<const Word> PackedMatrix::extent(std::size_t p, std::size_t count) const {
+std::span<const Word> PackedMatrix::extent(std::size_t p) const {
   if (p >= panel_count_) return {};
-  return {panel(p).data(), std::min(count, panel_count_ - p) * panel_stride_};
+  return {panel(p).data(), panel_stride_};
 }
 
 void PackedMatrix::pack_columns(std::size_t begin, std::size_t end, ColumnSource source) const {
+  constexpr std::size_t kGroup = 8;  // Divides every kernel's panel.
   const ProductKernel& kernel = *format_.kernel;
   const std::size_t width = kernel.panel_columns;
-  const std::size_t stride = format_.padded_depth();
-  const Scratch<float> floats((kTransposed + 1) * stride);
-  const Scratch<Word> integers(kTransposed * format_.padded_words());
-  float* const zeros = floats.data() + kTransposed * stride;
-  std::fill_n(zeros, stride, 0.F);
-  RowQuantizer quantizer(format_, Side::right);
+  const std::size_t words = format_.padded_words();
+  const std::size_t stretches = format_.stretches();
+  const std::size_t pieces = offsets_a_column(format_);
+  const Scratch<float> floats(kGroup * (format_.depth + stretches));
+  const Scratch<Word> integers(kGroup * words);
+  float* const group_units = floats.data() + kGroup * format_.depth;
 
-  const auto column_words = [&](std::size_t c, std::size_t slot) -> const void* {
-    const float* values = c < columns_ ? source(c, floats.data() + slot * stride) : zeros;
-    if (format_.is_float()) return values;
-    Word* const words = integers.data() + slot * format_.padded_words();
-    scales()[c] = quantizer.quantize(values, words);
-    if (kernel.right_offsets != nullptr) {
-      kernel.right_offsets(words, format_.padded_words(), offsets(c / width) + c % width);
+  for (std::size_t p = begin; p < end; ++p) {
+    const std::size_t columns = std::min(width, columns_ - std::min(columns_, p * width));
+    if (columns < width) std::fill_n(panel(p).data(), panel_stride_, 0);
+    for (std::size_t first = 0; first < columns; first += kGroup) {
+      const std::size_t count = std::min(kGroup, columns - first);
+      const Strided<const float> values = source(p * width + first, count, floats.data());
+      Strided<const Word> group{reinterpret_cast<const Word*>(values.data), values.stride};
+      if (!format_.is_float()) {
+        format_.quantize(Side::right, values, count, {integers.data(), words}, group_units);
+        group = {integers.data(), words};
+        for (std::size_t c = 0; c < count; ++c) {
+          for (std::size_t s = 0; s < stretches; ++s) {
+            units(p)[s * width + first + c] = group_units[c * stretches + s];
+          }
+          if (pieces == 0) continue;
+          kernel.right_offsets(group[c], words / pieces, pieces, offsets(p) + first + c, width);
+        }
+      }
+      transpose(group, count, format_.words(), {panel(p).data() + first, width});
     }
-    return words;
-  };
-  for (std::size_t c = begin * width; c < end * width; c += kTransposed) {
-    const void* group[kTransposed];
-    for (std::size_t slot = 0; slot < kTransposed; ++slot)
-      group[slot] = column_words(c + slot, slot);
-    transpose(group, format_.words(), panel(c / width).data() + c % width, width);
   }
   std::fill(bias() + begin * width, bias() + end * width, 0.F);
+}
+
+void PackedMatrix::pack_columns(Strided<const float> matrix) const {
+  pack_columns(0, panel_count_,
+               [&](std::size_t first, std::size_t, float*) { return matrix.from(first); });
 }
 
 void PackedMatrix::pack_rows(Strided<const float> matrix) const {
@@ -118,14 +126,9 @@ void PackedMatrix::pack_rows(Strided<const float> matrix) const {
   // An odd number of cache lines, so that the columns do not all compete for one set.
   const std::size_t stride = round_up(depth, 2 * kWidestVector) + kWidestVector;
   const Scratch<float> transposed(columns_ * stride);
-  for (std::size_t i = 0; i < depth; i += kTransposed) {
-    const void* group[kTransposed];
-    for (std::size_t slot = 0; slot < kTransposed; ++slot)
-      group[slot] = matrix[std::min(i + slot, depth - 1)];
-    transpose(group, columns_, transposed.data() + i, stride);
-  }
-  pack_columns(0, panel_count_,
-               [&](std::size_t c, float*) { return transposed.data() + c * stride; });
+  transpose({reinterpret_cast<const Word*>(matrix.data), matrix.stride}, depth, columns_,
+            {reinterpret_cast<Word*>(transposed.data()), stride});
+  pack_columns({transposed.data(), stride});
 }
 
 void finish_panel(const PackedMatrix& right, std::size_t panel, const Word* sums,
@@ -139,7 +142,8 @@ void finish_panel(const PackedMatrix& right, std::size_t panel, const Word* sums
        .rows = rows,
        .columns = std::min(width, right.columns() - first),
        .row_scales = row_scales,
-       .column_scales = right.format().is_float() ? nullptr : right.scales() + first,
+       .column_scales =
+           right.format().is_float() || right.format().stretched ? nullptr : right.units(panel),
        .bias = right.bias() + first,
        .activation = output.activation,
        .out = output.rows.data + first,

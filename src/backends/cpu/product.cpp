@@ -14,6 +14,10 @@ constexpr std::size_t kMostRows = 384;
 // The fewest rows for which each level of Strassen's method saves more than its sums cost.
 constexpr std::size_t kStrassenRows[] = {64, 128};
 
+// So few rows finish a panel in about the time that the next takes to arrive. Each thread then gets
+// one unbroken run of panels, so that it knows which to fetch.
+constexpr std::size_t kMostRowsWaitingForMemory = 64;
+
 // Each thread should find this many pieces of work, so that they finish together.
 constexpr std::size_t kPiecesAThread = 2;
 
@@ -46,16 +50,18 @@ void multiply_block(Strided<const float> left, std::size_t rows, const PackedMat
   const std::size_t panels = right.panel_count();
   const std::size_t slice = round_up(divide_up(rows, divide_up(kPiecesAThread * threads, panels)),
                                      right.format().kernel->tile_rows);
-  pool.for_ranges(divide_up(rows, slice) * panels, 1, [&](std::size_t begin, std::size_t end) {
-    while (begin < end) {
-      const std::size_t first_row = begin / panels * slice;
-      const std::size_t first_panel = begin % panels;
-      const std::size_t count = std::min(end - begin, panels - first_panel);
-      product.multiply(first_panel, first_panel + count, first_row,
-                       std::min(slice, rows - first_row));
-      begin += count;
-    }
-  });
+  const std::size_t pieces = divide_up(rows, slice) * panels;
+  pool.for_ranges(pieces, rows <= kMostRowsWaitingForMemory ? divide_up(pieces, threads) : 1,
+                  [&](std::size_t begin, std::size_t end) {
+                    while (begin < end) {
+                      const std::size_t first_row = begin / panels * slice;
+                      const std::size_t first_panel = begin % panels;
+                      const std::size_t count = std::min(end - begin, panels - first_panel);
+                      product.multiply(first_panel, first_panel + count, first_row,
+                                       std::min(slice, rows - first_row));
+                      begin += count;
+                    }
+                  });
 }
 
 }  // namespace

@@ -1,19 +1,13 @@
 #include "backends/cpu/row_format.h"
 
 #include <algorithm>
-#include <cmath>
+#include <limits>
 
+#include "base/arena.h"
 #include "base/integers.h"
 
 namespace mpnet::cpu {
 namespace {
-
-// By Cauchy-Schwarz, two rows of this length have a dot product that fits in an int32. That holds
-// after rounding, which adds at most √depth / 2 to a length, up to a depth of 400,000.
-constexpr float kLongestRow = 46000;
-
-// A row below this counts as zeros, since its squares would underflow.
-constexpr float kSmallestPeak = 1e-15F;
 
 std::size_t elements_a_word(Element element) {
   if (element == Element::f32) return 1;
@@ -22,20 +16,27 @@ std::size_t elements_a_word(Element element) {
 
 }  // namespace
 
-RowFormat RowFormat::for_weights(const RowKernels& rows, const ProductKernel& kernel,
+// Where integers are short for their purpose, rotating both operands spreads their few huge
+// channels and leaves the product as it was.
+RowFormat RowFormat::for_weights(const KernelSet& kernels, Arithmetic arithmetic,
                                  std::size_t depth) {
-  const bool strassen = kernel.blend != nullptr;
-  return {.rows = &rows,
-          .kernel = &kernel,
-          .depth = depth,
-          .strassen_levels = strassen ? 2 : 0,
-          .rotated = strassen || kernel.element == Element::i8};
+  const ProductKernel& kernel = kernels.product(arithmetic);
+  RowFormat format{kernels.rows, &kernel, depth};
+  if (arithmetic == Arithmetic::fine_int16) {
+    format.stretched = true;
+    format.rotated = kernel.largest < std::numeric_limits<std::int16_t>::max();
+  } else {
+    format.strassen_levels = kernel.blend == nullptr ? 0 : 2;
+    format.rotated = format.strassen_levels > 0 || arithmetic == Arithmetic::int8;
+  }
+  return format;
 }
 
 std::size_t RowFormat::padded_depth() const {
   if (is_float()) return depth;
+  if (rotated) return round_up(depth, kRotationGranule);
   return round_up(depth,
-                  rotated ? kRotationGranule : kWidestVector * elements_a_word(kernel->element));
+                  (stretched ? kStretchWords : kWidestVector) * elements_a_word(kernel->element));
 }
 
 std::size_t RowFormat::padded_words() const {
@@ -43,50 +44,47 @@ std::size_t RowFormat::padded_words() const {
 }
 
 std::size_t RowFormat::words() const {
-  if (rotated) return padded_words();
+  if (rotated || stretched) return padded_words();
   return round_up(divide_up(depth, elements_a_word(kernel->element)), kernel->step_words);
 }
 
-RowQuantizer::RowQuantizer(const RowFormat& format, Side side)
-    : format_(format), side_(side), count_(format.padded_depth()), staged_(count_) {}
+void RowFormat::quantize(Side side, Strided<const float> in, std::size_t count, Strided<Word> out,
+                         float* units, const float* totals) const {
+  const std::size_t padded = padded_depth();
+  const bool left = side == Side::left;
+  QuantizeJob job{.in = in.data,
+                  .in_stride = in.stride,
+                  .rows = count,
+                  .count = padded,
+                  .totals = totals,
+                  .element = kernel->element,
+                  .largest = static_cast<float>(kernel->largest >> strassen_levels),
+                  .zero_point = left ? kernel->left_zero_point : 0,
+                  .scale_limit = left ? kernel->left_scale_limit : kernel->right_scale_limit,
+                  .out = out.data,
+                  .out_stride = out.stride,
+                  .units = units};
+  if (!rotated && !stretched && (padded == depth || totals != nullptr)) return rows->quantize(job);
 
-float RowQuantizer::quantize(const float* row, Word* out) {
-  const RowKernels& rows = *format_.rows;
-  if (count_ != format_.depth) {
-    std::fill(std::copy_n(row, format_.depth, staged_.data()), staged_.data() + count_, 0.F);
-    row = staged_.data();
+  // Otherwise each row is staged, and is a job whose rows are its stretches.
+  const Scratch<float> staged(padded);
+  job.rows = stretches();
+  job.in_stride = job.count = padded / job.rows;
+  job.out_stride = kStretchWords;
+  for (std::size_t r = 0; r < count; ++r) {
+    job.in = in[r];
+    if (padded != depth) {
+      std::fill(std::copy_n(job.in, depth, staged.data()), staged.data() + padded, 0.F);
+      job.in = staged.data();
+    }
+    if (rotated) {
+      rows->rotate(job.in, padded, staged.data());
+      job.in = staged.data();
+    }
+    job.out = out[r];
+    job.units = units + r * job.rows;
+    rows->quantize(job);
   }
-  if (format_.rotated) {
-    rows.rotate(row, count_, staged_.data());
-    row = staged_.data();
-  }
-  return quantize(row, rows.measure(row, count_), out);
-}
-
-float RowQuantizer::quantize(const float* row, const RowStatistics& statistics, Word* out) const {
-  const RowKernels& rows = *format_.rows;
-  if (!std::isfinite(statistics.squares)) {
-    // Zeros rather than garbage, which Strassen's sums would carry into other rows.
-    std::fill_n(out, format_.padded_words(), 0);
-    return NAN;
-  }
-  const float scale = statistics.peak < kSmallestPeak ? 0 : scale_for(row, statistics);
-  if (format_.kernel->element == Element::i16) {
-    rows.round_to_int16(row, count_, scale, out);
-  } else {
-    const int zero_point = side_ == Side::left ? format_.kernel->left_zero_point : 0;
-    rows.round_to_int8(row, count_, scale, zero_point, out);
-  }
-  return scale == 0 ? 0 : 1 / scale;
-}
-
-float RowQuantizer::scale_for(const float* row, const RowStatistics& statistics) const {
-  const ProductKernel& kernel = *format_.kernel;
-  const auto largest = static_cast<float>(kernel.largest >> format_.strassen_levels);
-  const float scale =
-      std::min(largest / statistics.peak, kLongestRow / std::sqrt(statistics.squares));
-  const auto limit = side_ == Side::left ? kernel.left_scale_limit : kernel.right_scale_limit;
-  return limit == nullptr ? scale : std::min(scale, limit(row, count_));
 }
 
 }  // namespace mpnet::cpu

@@ -2,11 +2,23 @@
 
 #include <cstddef>
 
-#include "backends/cpu/kernels/product_kernel.h"
-#include "backends/cpu/kernels/row_kernels.h"
-#include "base/arena.h"
+#include "backends/cpu/kernels/kernel_set.h"
 
 namespace mpnet::cpu {
+
+/// Rows inside a wider matrix.
+template <class T>
+struct Strided {
+  T* data = nullptr;
+  std::size_t stride = 0;
+
+  T* operator[](std::size_t row) const { return data + row * stride; }
+  Strided from(std::size_t row, std::size_t column = 0) const {
+    return {(*this)[row] + column, stride};
+  }
+};
+
+enum class Side { left, right };
 
 /// How the rows of both operands of one product become words. An activation row and a weight row
 /// are treated alike, and each on its own, so no text can affect another.
@@ -16,11 +28,9 @@ struct RowFormat {
   std::size_t depth = 0;
   int strassen_levels = 0;  ///< The most that the elements leave room for: each costs a bit.
   bool rotated = false;
+  bool stretched = false;  ///< Each stretch of a row has a scale of its own.
 
-  /// For a layer's weights. Where integers are short, rotating both operands spreads their few huge
-  /// channels and leaves the product as it was.
-  static RowFormat for_weights(const RowKernels& rows, const ProductKernel& kernel,
-                               std::size_t depth);
+  static RowFormat for_weights(const KernelSet& kernels, Arithmetic arithmetic, std::size_t depth);
 
   bool is_float() const { return kernel->element == Element::f32; }
 
@@ -30,29 +40,13 @@ struct RowFormat {
 
   /// The words that a product must run over.
   std::size_t words() const;
-};
 
-enum class Side { left, right };
+  std::size_t stretches() const { return stretched ? padded_words() / kStretchWords : 1; }
 
-/// Writes rows in an integer format. One for each thread.
-class RowQuantizer {
- public:
-  RowQuantizer(const RowFormat& format, Side side);
-
-  /// Writes `padded_words()` words and gives what one unit is worth, which is NaN if the row is not
-  /// finite.
-  float quantize(const float* row, Word* out);
-
-  /// For a row that is padded and rotated already, with statistics that may be upper bounds.
-  float quantize(const float* row, const RowStatistics& statistics, Word* out) const;
-
- private:
-  float scale_for(const float* row, const RowStatistics& statistics) const;
-
-  RowFormat format_;
-  Side side_;
-  std::size_t count_;
-  Scratch<float> staged_;
+  /// Writes `padded_words()` integer words a row, and for each stretch what 1 is worth, which is
+  /// NaN if the row is not finite. With `totals`, see QuantizeJob; the rows are padded already.
+  void quantize(Side side, Strided<const float> in, std::size_t count, Strided<Word> out,
+                float* units, const float* totals = nullptr) const;
 };
 
 }  // namespace mpnet::cpu

@@ -89,7 +89,6 @@ void StrassenProduct::prepare(std::size_t begin, std::size_t end) const {
   const RowFormat& format = right_.format();
   const std::size_t words = format.words();
   const Scratch<Word> quantized(side_ * words);
-  RowQuantizer quantizer(format, Side::left);
   const auto locate = [&](const Term& t) {
     return &quantized[t.row * words + t.column * block_words_];
   };
@@ -98,7 +97,7 @@ void StrassenProduct::prepare(std::size_t begin, std::size_t end) const {
     for (std::size_t block = 0; block < side_; ++block) {
       const std::size_t row = block * block_rows_ + r;
       if (row < rows_) {
-        scales_[row] = quantizer.quantize(left_[row], &quantized[block * words]);
+        format.quantize(Side::left, left_.from(row), 1, {&quantized[block * words]}, &scales_[row]);
       } else {
         std::fill_n(&quantized[block * words], words, 0);
       }
@@ -145,8 +144,11 @@ void StrassenProduct::multiply(std::size_t begin, std::size_t end) const {
                        .targets = {targets.data(), count}});
     }
     for (std::size_t p = 0; p < side_; ++p) {
-      finish_panel(right_, first + p, &sums[p * side_ * block_sums], scales_.data(), rows_,
-                   output_);
+      for (std::size_t r = 0; r < rows_; r += kFinishedTogether) {
+        finish_panel(right_, first + p, &sums[p * side_ * block_sums + r * width], &scales_[r],
+                     std::min(kFinishedTogether, rows_ - r),
+                     {output_.rows.from(r), output_.activation});
+      }
     }
   }
 }

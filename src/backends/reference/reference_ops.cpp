@@ -97,7 +97,7 @@ void attend(const Tensor& qkv, std::size_t first, std::size_t length, const Self
 class ReferenceOps final : public HostOps {
  public:
   std::unique_ptr<PackedLinear> pack(std::span<const LinearWeights> layers,
-                                     ComputeType /*type*/) const override {
+                                     Arithmetic /*arithmetic*/) const override {
     auto packed = std::make_unique<PlainLinear>();
     for (const auto& [weight, bias] : layers) {
       const std::size_t first = packed->biases.size();

@@ -25,9 +25,12 @@
 #define kAvxVnniI16 kEmulatedAvxVnniI16
 #define kAvxVnniI8 kEmulatedAvxVnniI8
 #define kAvx512F32 kEmulatedAvx512F32
+#define kAvx512NarrowF32 kEmulatedAvx512NarrowF32
 #define kAvx512I16 kEmulatedAvx512I16
 #define kAvx512I8 kEmulatedAvx512I8
 #define kAvx512VnniI16 kEmulatedAvx512VnniI16
+#define kAvx512VnniI16ForZen kEmulatedAvx512VnniI16ForZen
+#define kAvx512VnniWideI16ForZen kEmulatedAvx512VnniWideI16ForZen
 #define kAvx512VnniI8 kEmulatedAvx512VnniI8
 
 #include "backends/cpu/kernels/avx512.cpp"

@@ -15,6 +15,7 @@
 #undef HWY_TARGET
 #define HWY_TARGET HWY_AVX3
 #define HWY_ATTR
+#define HWY_MEM_OPS_MIGHT_FAULT 0
 #undef HWY_INLINE
 #define HWY_INLINE inline
 
@@ -46,8 +47,10 @@ template <class D> Vec<D> Iota(D, int first) LANEWISE(first + static_cast<int>(i
 template <class D, class T> Vec<D> LoadU(D, const T* from) LANEWISE(from[i])
 template <class D, class V> Vec<D> BitCast(D, V a) LANEWISE(std::bit_cast<typename D::Lane>(a[i]))
 template <class D, class V> Vec<D> ConvertTo(D, V a) LANEWISE(static_cast<float>(a[i]))
-template <class D, class V, class T = typename D::Lane> Vec<D> DemoteTo(D, V a)
-    LANEWISE(static_cast<T>(std::clamp<int>(a[i], std::numeric_limits<T>::min(), std::numeric_limits<T>::max())))
+template <class D, class V> Vec<D> TruncateTo(D, V a) LANEWISE(static_cast<typename D::Lane>(a[i]))
+template <class D> Lanes<bool> FirstN(D, std::size_t count) LANEWISE(i < count)
+template <class D> Vec<D> MaskedLoad(Lanes<bool> mask, D, const float* from) LANEWISE(mask[i] ? from[i] : 0)
+template <class V, class D> void BlendedStore(V a, Lanes<bool> mask, D, float* to) { std::copy_n(a.begin(), std::ranges::count(mask, true), to); }
 template <class V> V Add(V a, V b) LANEWISE(a[i] + b[i])
 template <class V> V Sub(V a, V b) LANEWISE(a[i] - b[i])
 template <class V> V Mul(V a, V b) LANEWISE(a[i] * b[i])

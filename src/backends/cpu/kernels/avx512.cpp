@@ -16,8 +16,8 @@ struct Avx512 {
   static HWY_INLINE __m512 multiply_add_floats(__m512 sum, Vector a, Vector b) {
     return _mm512_fmadd_ps(__m512(a), __m512(b), sum);
   }
-  static HWY_INLINE Vector multiply_int16(Vector a, Vector b) {
-    return Vector(_mm512_madd_epi16(__m512i(a), __m512i(b)));
+  static HWY_INLINE Vector multiply_add_int16(Vector sum, Vector a, Vector b) {
+    return sum + Vector(_mm512_madd_epi16(__m512i(a), __m512i(b)));
   }
   static HWY_INLINE Vector multiply_bytes(Vector a, Vector b) {
     return Vector(_mm512_maddubs_epi16(__m512i(a), __m512i(b)));
@@ -27,9 +27,11 @@ struct Avx512 {
 }  // namespace
 
 constexpr ProductKernel kAvx512F32 =
-    make_kernel<PlainTile<Avx512, Avx512::multiply_add_floats, 6, 4>>(Element::f32);
-constexpr ProductKernel kAvx512I16 = make_kernel<PairedTile<Avx512, 6, 2>>(Element::i16);
-constexpr ProductKernel kAvx512I8 = make_kernel<GroupedTile<Avx512, 6, 4>>(Element::i8);
+    make_kernel<PlainTile<Avx512, Avx512::multiply_add_floats, 6, 4>, Element::f32>();
+constexpr ProductKernel kAvx512NarrowF32 =
+    make_kernel<PlainTile<Avx512, Avx512::multiply_add_floats, 8, 1>, Element::f32>();
+constexpr ProductKernel kAvx512I16 = make_kernel<PairedTile<Avx512, 6, 2>, Element::i16>();
+constexpr ProductKernel kAvx512I8 = make_kernel<GroupedTile<Avx512, 6, 4>, Element::i8>();
 
 }  // namespace mpnet::cpu
 

@@ -23,9 +23,9 @@ struct AvxVnni {
 }  // namespace
 
 constexpr ProductKernel kAvxVnniI16 =
-    make_kernel<PlainTile<AvxVnni, AvxVnni::multiply_add_int16, 6, 2>>(Element::i16);
+    make_kernel<PlainTile<AvxVnni, AvxVnni::multiply_add_int16, 6, 2>, Element::i16>();
 constexpr ProductKernel kAvxVnniI8 =
-    make_kernel<PlainTile<AvxVnni, AvxVnni::multiply_add_bytes, 6, 2, 128>>(Element::i8);
+    make_kernel<PlainTile<AvxVnni, AvxVnni::multiply_add_bytes, 6, 2, 128>, Element::i8>();
 
 }  // namespace mpnet::cpu
 

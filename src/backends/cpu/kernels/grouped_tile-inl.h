@@ -28,7 +28,7 @@ struct GroupedTile : TileShape<Simd, Rows, Vectors> {
   static constexpr float kLongestRight = 159.3F;
   static_assert((kLongestLeft + 2) * (kLongestRight + 2) < 32767);
 
-  static HWY_INLINE Vector start(const PanelProduct&, std::size_t, std::size_t) { return Vector{}; }
+  static HWY_INLINE Vector start(const Word*, const Word*, std::size_t) { return Vector{}; }
 
   template <std::size_t kHeight>
   static HWY_INLINE void step(Vector (&sums)[kHeight][Vectors], const Word* left,
@@ -45,8 +45,9 @@ struct GroupedTile : TileShape<Simd, Rows, Vectors> {
     }
     MPNET_UNROLL
     for (std::size_t i = 0; i < kHeight * Vectors; ++i) {
-      sums[i / Vectors][i % Vectors] +=
-          Simd::multiply_int16(Vector(groups[i / Vectors][i % Vectors]), Vector{} + 0x00010001);
+      Vector& sum = sums[i / Vectors][i % Vectors];
+      sum = Simd::multiply_add_int16(sum, Vector(groups[i / Vectors][i % Vectors]),
+                                     Vector{} + 0x00010001);
     }
     asm("" : "+m"(sums));  // The groups need the registers.
   }
@@ -55,17 +56,18 @@ struct GroupedTile : TileShape<Simd, Rows, Vectors> {
     return groups + Halves(Simd::multiply_bytes(left, right));
   }
 
-  static void step_offsets(const Word* row, std::size_t words, Word* offsets) {
+  static void step_offsets(const Word* row, std::size_t words, std::size_t steps, Word* out,
+                           std::size_t stride) {
     const auto* elements = reinterpret_cast<const signed char*>(row);
-    for (std::size_t step = 0; step < words / kStepWords; ++step) {
+    for (std::size_t step = 0; step < steps; ++step) {
       int low = 0;
       int high = 0;
-      for (std::size_t word = 0; word < kStepWords; ++word, elements += 4) {
+      for (std::size_t word = 0; word < words; ++word, elements += 4) {
         low += elements[0] + elements[1];
         high += elements[2] + elements[3];
       }
-      offsets[step * Shape::kColumns] = (static_cast<Word>(-kZeroPoint * low) & 0xffff) |
-                                        static_cast<Word>(-kZeroPoint * high) << 16;
+      out[step * stride] = (static_cast<Word>(-kZeroPoint * low) & 0xffff) |
+                           static_cast<Word>(-kZeroPoint * high) << 16;
     }
   }
 

@@ -11,17 +11,30 @@ KernelSet kernel_set(InstructionSet isa) {
     case InstructionSet::avx_vnni:
       return {rows, &kAvx2F32, &kAvxVnniI16, &kAvxVnniI8};
     case InstructionSet::avx512:
-      return {rows, &kAvx512F32, &kAvx512I16, &kAvx512I8};
+      return {rows, &kAvx512F32, &kAvx512I16, &kAvx512I8, &kAvx512NarrowF32};
     case InstructionSet::avx512_vnni:
-      return {rows, &kAvx512F32, &kAvx512VnniI16, &kAvx512VnniI8};
+      if (__builtin_cpu_is("amd")) {
+        return {rows,           &kAvx512F32,       &kAvx512VnniI16ForZen,
+                &kAvx512VnniI8, &kAvx512NarrowF32, &kAvx512VnniWideI16ForZen};
+      }
+      return {rows, &kAvx512F32, &kAvx512VnniI16, &kAvx512VnniI8, &kAvx512NarrowF32};
 #elif defined(__aarch64__)
     case InstructionSet::neon:
-      return {rows, &kNeonF32, &kNeonI16, &kNeonI8, false};
+      return {
+          .rows = rows, .f32 = &kNeonF32, .i16 = &kNeonI16, .i8 = &kNeonI8, .int16_is_fast = false};
     case InstructionSet::neon_dot:
-      return {rows, &kNeonF32, &kNeonI16, &kNeonDotI8, false};
+      return {.rows = rows,
+              .f32 = &kNeonF32,
+              .i16 = &kNeonI16,
+              .i8 = &kNeonDotI8,
+              .int16_is_fast = false};
 #endif
     default:
-      return {rows, &kPortableF32, &kPortableI16, &kPortableI8, false};
+      return {.rows = rows,
+              .f32 = &kPortableF32,
+              .i16 = &kPortableI16,
+              .i8 = &kPortableI8,
+              .int16_is_fast = false};
   }
 }
 

@@ -31,6 +31,7 @@ struct Tail {
   std::size_t index;
   std::size_t count;
 
+#if HWY_MEM_OPS_MIGHT_FAULT
   HWY_INLINE Vector get(const void* row, float fill = 0) const {
     float lanes[kLanes];
     store(splat(fill), lanes);
@@ -42,6 +43,17 @@ struct Tail {
     store(vector, lanes);
     std::memcpy(row + index, lanes, count * sizeof(float));
   }
+#else
+  HWY_INLINE Vector get(const void* row, float fill = 0) const {
+    const auto inside = hn::FirstN(kFloats, count);
+    return hn::IfThenElse(inside,
+                          hn::MaskedLoad(inside, kFloats, static_cast<const float*>(row) + index),
+                          splat(fill));
+  }
+  HWY_INLINE void put(Vector vector, float* row) const {
+    hn::BlendedStore(vector, hn::FirstN(kFloats, count), kFloats, row + index);
+  }
+#endif
 };
 
 template <class Visit>
@@ -49,4 +61,12 @@ HWY_INLINE void for_each_vector(std::size_t count, const Visit& visit) {
   const std::size_t rest = count % kLanes;
   for (std::size_t i = 0; i < count - rest; i += kLanes) visit(Whole{i});
   if (rest != 0) visit(Tail{count - rest, rest});
+}
+
+// Calls visit<n>(index) for groups of n whole vectors, four at a time while they last.
+template <class Visit>
+HWY_INLINE void for_each_group(std::size_t count, const Visit& visit) {
+  std::size_t i = 0;
+  for (; i + 4 * kLanes <= count; i += 4 * kLanes) visit.template operator()<4>(i);
+  for (; i < count; i += kLanes) visit.template operator()<1>(i);
 }

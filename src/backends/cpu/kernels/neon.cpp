@@ -30,10 +30,10 @@ struct Neon {
 }  // namespace
 
 constexpr ProductKernel kNeonF32 =
-    make_kernel<PlainTile<Neon, Neon::multiply_add_floats, 6, 4>>(Element::f32);
+    make_kernel<PlainTile<Neon, Neon::multiply_add_floats, 6, 4>, Element::f32>();
 constexpr ProductKernel kNeonI16 =
-    make_kernel<PlainTile<Neon, Neon::multiply_add_int16, 4, 4>>(Element::i16);
+    make_kernel<PlainTile<Neon, Neon::multiply_add_int16, 4, 4>, Element::i16>();
 constexpr ProductKernel kNeonI8 =
-    make_kernel<PlainTile<Neon, Neon::multiply_add_bytes, 4, 4>>(Element::i8);
+    make_kernel<PlainTile<Neon, Neon::multiply_add_bytes, 4, 4>, Element::i8>();
 
 }  // namespace mpnet::cpu

@@ -24,7 +24,7 @@ struct NeonDot {
 }  // namespace
 
 constexpr ProductKernel kNeonDotI8 =
-    make_kernel<PlainTile<NeonDot, NeonDot::multiply_add_bytes, 6, 4>>(Element::i8);
+    make_kernel<PlainTile<NeonDot, NeonDot::multiply_add_bytes, 6, 4>, Element::i8>();
 
 }  // namespace mpnet::cpu
 

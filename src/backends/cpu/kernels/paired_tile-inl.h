@@ -1,6 +1,6 @@
 #pragma once
 
-// The int16 product for x86 without VNNI, by Winograd's inner product:
+// The int16 product by Winograd's inner product:
 //
 //     a0 w0 + a1 w1 = (a0 + w1)(a1 + w0) - a0 a1 - w0 w1
 //
@@ -11,19 +11,27 @@
 
 namespace mpnet::cpu {
 
-/// With `kHoldPanel`, a step keeps its part of the panel in registers. Without, each row reads it
-/// again as an operand of the addition, which leaves registers for a larger tile.
-template <class Simd, std::size_t Rows, std::size_t Vectors, bool kHoldPanel = true>
+struct Pairing {
+  /// A tile's last vectors may take the plain method, to keep every port equally busy.
+  std::size_t plain_vectors = 0;
+  /// Whether a step keeps its part of the panel in registers. Otherwise each row reads it again as
+  /// an operand of the addition, which leaves registers for a larger tile.
+  bool hold_panel = true;
+  bool strassen = true;
+};
+
+template <class Simd, std::size_t Rows, std::size_t Vectors, Pairing kPairing = Pairing{}>
 struct PairedTile : TileShape<Simd, Rows, Vectors> {
   using Shape = TileShape<Simd, Rows, Vectors>;
   using Vector = typename Shape::Vector;
   using Shape::kColumns;
   using Shape::kLanes;
   static constexpr std::size_t kStepWords = 2;
+  static constexpr std::size_t kPaired = Vectors - kPairing.plain_vectors;
 
-  static HWY_INLINE Vector start(const PanelProduct& product, std::size_t row, std::size_t v) {
-    return Shape::broadcast(product.left_offsets + row) +
-           Shape::load(product.panel_offsets + v * kLanes);
+  static HWY_INLINE Vector start(const Word* row_offset, const Word* offsets, std::size_t v) {
+    return v < kPaired ? Shape::broadcast(row_offset) + Shape::load(offsets + v * kLanes)
+                       : Vector{};
   }
 
   template <std::size_t kHeight>
@@ -31,14 +39,17 @@ struct PairedTile : TileShape<Simd, Rows, Vectors> {
                               std::size_t stride, const Word* panel, const Word* /*offsets*/) {
     MPNET_UNROLL
     for (std::size_t r = 0; r < kHeight; ++r) {
-      if constexpr (!kHoldPanel) asm("" : "+r"(panel));  // Hides that the loads repeat.
+      if constexpr (!kPairing.hold_panel) asm("" : "+r"(panel));  // Hides that the loads repeat.
       const Vector a0 = Shape::broadcast(left + r * stride);
       const Vector a1 = Shape::broadcast(left + r * stride + 1);
       MPNET_UNROLL
       for (std::size_t v = 0; v < Vectors; ++v) {
         const Vector w0 = Shape::load(panel + v * kLanes);
         const Vector w1 = Shape::load(panel + v * kLanes + kColumns);
-        sums[r][v] += Simd::multiply_int16(Shape::add_int16(a0, w1), Shape::add_int16(a1, w0));
+        Vector& sum = sums[r][v];
+        sum = v < kPaired ? Simd::multiply_add_int16(sum, Shape::add_int16(a0, w1),
+                                                     Shape::add_int16(a1, w0))
+                          : Simd::multiply_add_int16(Simd::multiply_add_int16(sum, a0, w0), a1, w1);
       }
     }
   }
@@ -62,11 +73,9 @@ struct PairedTile : TileShape<Simd, Rows, Vectors> {
     for (std::size_t i = 0; i < words; i += kLanes) {
       const Vector sum = blend_at<kCount, kSubtracted>(blend, i);
       if (out != nullptr) Shape::store(sum, out + i);
-      surplus += Simd::multiply_int16(sum, Shape::odd_words(sum));
+      surplus = Simd::multiply_add_int16(surplus, sum, Shape::odd_words(sum));
     }
-    Word offset = 0;
-    for (std::size_t lane = 0; lane < kLanes; lane += 2) offset -= surplus[lane];
-    return offset;
+    return -Shape::sum_of_words(surplus);
   }
 
   template <std::size_t kCount, std::size_t kSubtracted>
@@ -80,7 +89,7 @@ struct PairedTile : TileShape<Simd, Rows, Vectors> {
         const Vector w1 = blend_at<kCount, kSubtracted>(blend, at + kColumns);
         Shape::store(w0, out + at);
         Shape::store(w1, out + at + kColumns);
-        surplus[v] += Simd::multiply_int16(w0, w1);
+        surplus[v] = Simd::multiply_add_int16(surplus[v], w0, w1);
       }
     }
     MPNET_UNROLL
@@ -105,12 +114,11 @@ struct PairedTile : TileShape<Simd, Rows, Vectors> {
     (blend.subtracted == 0 ? blend_panel<4, 0> : blend_panel<4, 2>)(blend, words, out, offsets);
   }
 
-  static Word row_offset(const Word* row, std::size_t words) {
-    return blend_row<1, 0>({.blocks = {row}, .count = 1}, words, nullptr);
-  }
-
-  static void column_offset(const Word* row, std::size_t words, Word* offset) {
-    *offset = row_offset(row, words);
+  static void piece_offsets(const Word* row, std::size_t words, std::size_t count, Word* out,
+                            std::size_t stride) {
+    for (std::size_t piece = 0; piece < count; ++piece) {
+      out[piece * stride] = blend_row<1, 0>({.blocks = {row + piece * words}}, words, nullptr);
+    }
   }
 
   static constexpr BlendKernel kBlend{any_row, any_panel};
@@ -118,9 +126,9 @@ struct PairedTile : TileShape<Simd, Rows, Vectors> {
   static constexpr ProductKernel kernel(Element element) {
     return {.element = element,
             .largest = 16383,
-            .left_offset = row_offset,
-            .right_offsets = column_offset,
-            .blend = &kBlend};
+            .left_offsets = piece_offsets,
+            .right_offsets = piece_offsets,
+            .blend = kPairing.strassen ? &kBlend : nullptr};
   }
 };
 

@@ -27,10 +27,10 @@ struct Portable {
 }  // namespace
 
 constexpr ProductKernel kPortableF32 =
-    make_kernel<PlainTile<Portable, Portable::multiply_add_floats, 3, 4>>(Element::f32);
+    make_kernel<PlainTile<Portable, Portable::multiply_add_floats, 3, 4>, Element::f32>();
 constexpr ProductKernel kPortableI16 =
-    make_kernel<PlainTile<Portable, Portable::multiply_add_integers<16>, 3, 2>>(Element::i16);
+    make_kernel<PlainTile<Portable, Portable::multiply_add_integers<16>, 3, 2>, Element::i16>();
 constexpr ProductKernel kPortableI8 =
-    make_kernel<PlainTile<Portable, Portable::multiply_add_integers<8>, 3, 2>>(Element::i8);
+    make_kernel<PlainTile<Portable, Portable::multiply_add_integers<8>, 3, 2>, Element::i8>();
 
 }  // namespace mpnet::cpu

@@ -13,6 +13,9 @@ using Word = std::uint32_t;
 
 enum class Element { f32, i16, i8 };
 
+/// In fine int16, each stretch of this many words has a scale and an offset of its own.
+inline constexpr std::size_t kStretchWords = 32;
+
 /// Where a panel's product goes: rows × panel_columns words.
 struct Target {
   enum class Update { assign, add, subtract };
@@ -25,10 +28,12 @@ struct Target {
 struct PanelProduct {
   const Word* left = nullptr;  ///< rows × left_stride
   std::size_t left_stride = 0;
-  const Word* left_offsets = nullptr;  ///< One a row, if the kernel has `left_offset`.
+  const Word* left_offsets = nullptr;  ///< rows × stretches, if the kernel has them.
+  const float* left_units = nullptr;   ///< rows × stretches, for `multiply_stretches`.
   std::size_t rows = 0;
   const Word* panel = nullptr;          ///< words × panel_columns
-  const Word* panel_offsets = nullptr;  ///< As `right_offsets` wrote them, if the kernel has it.
+  const Word* panel_offsets = nullptr;  ///< pieces × panel_columns, if the kernel has them.
+  const float* panel_units = nullptr;   ///< stretches × panel_columns, for `multiply_stretches`.
   std::size_t words = 0;                ///< The depth, a multiple of the kernel's `step_words`.
   std::span<const Target> targets{};
   std::span<const Word> upcoming{};  ///< To be fetched into the cache meanwhile.
@@ -57,6 +62,9 @@ struct ProductKernel {
   std::size_t tile_rows = 0;
   std::size_t step_words = 1;
   void (*multiply)(const PanelProduct&) = nullptr;
+  /// int16 only. Assigns floats to the one target: each stretch's sum times its two units, added
+  /// up.
+  void (*multiply_stretches)(const PanelProduct&) = nullptr;
 
   int largest = 0;          ///< The greatest magnitude of an integer element.
   int left_zero_point = 0;  ///< Added to each left element, to make it unsigned.
@@ -65,10 +73,12 @@ struct ProductKernel {
   float (*left_scale_limit)(const float* row, std::size_t count) = nullptr;
   float (*right_scale_limit)(const float* row, std::size_t count) = nullptr;
 
-  Word (*left_offset)(const Word* row, std::size_t words) = nullptr;
-  /// Writes one column's offsets, `panel_columns` apart.
-  void (*right_offsets)(const Word* row, std::size_t words, Word* offsets) = nullptr;
-  bool offset_each_step = false;  ///< Otherwise a column has one offset.
+  /// Writes an offset for each of `count` neighbouring pieces of a row, `stride` apart.
+  using Offsets = void (*)(const Word* row, std::size_t piece_words, std::size_t count, Word* out,
+                           std::size_t stride);
+  Offsets left_offsets = nullptr;
+  Offsets right_offsets = nullptr;
+  bool offset_each_step = false;  ///< For the right operand. Otherwise the pieces are stretches.
 
   const BlendKernel* blend = nullptr;  ///< Set where Strassen's method pays.
 };

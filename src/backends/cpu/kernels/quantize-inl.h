@@ -71,7 +71,8 @@ HWY_INLINE void mix_block(float* block) {
 
 template <std::size_t kSize>
 HWY_INLINE void rotate_block(const float* in, float* out) {
-  constexpr std::size_t kCount = 4;
+  constexpr std::size_t kCount =
+      kLanes == kWidestVector ? kSize / kLanes : 4;  // What fits in registers.
   for (std::size_t i = 0; i < kSize; i += kCount * kLanes) {
     Vector x[kCount];
     MPNET_UNROLL
@@ -96,38 +97,84 @@ inline void rotate(const float* row, std::size_t count, float* out) {
   if (i < count) rotate_block<kRotationGranule>(row + i, out + i);
 }
 
-inline RowStatistics measure(const float* row, std::size_t count) {
-  Vector peak = splat(0);
-  Vector even = splat(0);
-  Vector odd = splat(0);
-  for (std::size_t i = 0; i < count; i += 2 * kLanes) {
-    const Vector a = load(row + i);
-    const Vector b = load(row + i + kLanes);
-    peak = hn::Max(peak, hn::Max(hn::Abs(a), hn::Abs(b)));
-    even = hn::MulAdd(a, a, even);
-    odd = hn::MulAdd(b, b, odd);
-  }
-  return {max_of(peak), sum_of(hn::Add(even, odd))};
+struct RowStatistics {
+  float peak;     // The greatest magnitude.
+  float squares;  // Not finite if an element is not.
+};
+
+HWY_INLINE RowStatistics measure(const float* row, std::size_t count) {
+  Vector peaks[2] = {splat(0), splat(0)};
+  Vector squares[4] = {splat(0), splat(0), splat(0), splat(0)};
+  for_each_group(count, [&]<std::size_t kCount>(std::size_t i) HWY_ATTR {
+    MPNET_UNROLL
+    for (std::size_t v = 0; v < kCount; ++v) {
+      const Vector x = load(row + i + v * kLanes);
+      peaks[v % 2] = hn::Max(peaks[v % 2], hn::Abs(x));
+      squares[v] = hn::MulAdd(x, x, squares[v]);
+    }
+  });
+  return {max_of(hn::Max(peaks[0], peaks[1])),
+          sum_of(hn::Add(hn::Add(squares[0], squares[1]), hn::Add(squares[2], squares[3])))};
 }
 
-template <class Integer>
+// The scale keeps every element in range, so the integer is the low bits of the rounded float.
+template <class Bits>
 HWY_INLINE void round_to(const float* row, std::size_t count, float scale, int zero_point,
                          Word* out) {
-  const hn::Rebind<Integer, Floats> narrow;
-  const auto excess = hn::Set(kIntegers, std::bit_cast<std::int32_t>(kRounder) - zero_point);
-  for (std::size_t i = 0; i < count; i += kLanes) {
-    const Vector rounded = hn::MulAdd(load(row + i), splat(scale), splat(kRounder));
-    hn::StoreU(hn::DemoteTo(narrow, hn::Sub(hn::BitCast(kIntegers, rounded), excess)), narrow,
-               reinterpret_cast<Integer*>(out) + i);
+  const hn::Rebind<Word, Floats> words;
+  const hn::Rebind<Bits, Floats> narrow;
+  const Vector rounder = splat(kRounder + static_cast<float>(zero_point));
+  for_each_group(count, [&]<std::size_t kCount>(std::size_t first) HWY_ATTR {
+    MPNET_UNROLL
+    for (std::size_t i = first; i < first + kCount * kLanes; i += kLanes) {
+      const Vector rounded = hn::MulAdd(load(row + i), splat(scale), rounder);
+      hn::StoreU(hn::TruncateTo(narrow, hn::BitCast(words, rounded)), narrow,
+                 reinterpret_cast<Bits*>(out) + i);
+    }
+  });
+}
+
+HWY_INLINE float scale_for(const QuantizeJob& job, const float* row, RowStatistics statistics) {
+  // By Cauchy-Schwarz, two rows of this length have a dot product that fits in an int32. That holds
+  // after rounding, which adds at most √depth / 2 to a length, up to a depth of 400,000.
+  constexpr float kLongestRow = 46000;
+  // A row below this counts as zeros, since its squares would underflow.
+  constexpr float kSmallestPeak = 1e-15F;
+
+  if (statistics.peak < kSmallestPeak) return 0;
+  const float scale =
+      std::min(job.largest / statistics.peak, kLongestRow / std::sqrt(statistics.squares));
+  return job.scale_limit == nullptr ? scale : std::min(scale, job.scale_limit(row, job.count));
+}
+
+template <class Bits>
+void quantize_to(QuantizeJob job) {
+  // A short row's scale takes longer than its rounding, so several are worked out side by side.
+  constexpr std::size_t kTogether = 8;
+  const std::size_t together = job.count <= 8 * kWidestVector ? kTogether : 1;
+  for (std::size_t first = 0; first < job.rows; first += together) {
+    const std::size_t end = std::min(job.rows, first + together);
+    for (std::size_t r = first; r < end; ++r) {
+      const float* const row = job.in + r * job.in_stride;
+      // No numerator exceeds 1, so the sum of their squares is at most their total.
+      const RowStatistics statistics =
+          job.totals == nullptr ? measure(row, job.count) : RowStatistics{1, job.totals[r]};
+      job.units[r] = std::isfinite(statistics.squares) ? scale_for(job, row, statistics) : NAN;
+    }
+    for (std::size_t r = first; r < end; ++r) {
+      const float scale = job.units[r];
+      Word* const out = job.out + r * job.out_stride;
+      if (std::isnan(scale)) {
+        // Zeros rather than garbage, which Strassen's sums would carry into other rows.
+        std::memset(out, 0, job.count * sizeof(Bits));
+        continue;
+      }
+      round_to<Bits>(job.in + r * job.in_stride, job.count, scale, job.zero_point, out);
+      job.units[r] = scale == 0 ? 0 : 1 / scale;
+    }
   }
 }
 
-inline void round_to_int16(const float* row, std::size_t count, float scale, Word* out) {
-  round_to<std::int16_t>(row, count, scale, 0, out);
-}
-
-inline void round_to_int8(const float* row, std::size_t count, float scale, int zero_point,
-                          Word* out) {
-  if (zero_point == 0) return round_to<std::int8_t>(row, count, scale, 0, out);
-  round_to<std::uint8_t>(row, count, scale, zero_point, out);
+inline void quantize(const QuantizeJob& job) {
+  job.element == Element::i16 ? quantize_to<std::uint16_t>(job) : quantize_to<std::uint8_t>(job);
 }

@@ -29,9 +29,24 @@ struct FinishJob {
   std::size_t out_stride = 0;
 };
 
-struct RowStatistics {
-  float peak = 0;     ///< The greatest magnitude.
-  float squares = 0;  ///< Not finite if an element is not.
+/// Rounds rows to integers, each with the greatest scale that keeps a product of two such rows
+/// within an int32. A row that is not finite becomes zeros, and its unit NaN.
+struct QuantizeJob {
+  const float* in = nullptr;
+  std::size_t in_stride = 0;
+  std::size_t rows = 0;
+  std::size_t count = 0;  ///< Elements in a row, a multiple of 2 × kWidestVector.
+  /// If set, the rows are softmax's numerators with these sums, and need not be measured.
+  const float* totals = nullptr;
+
+  Element element = Element::i16;
+  float largest = 0;
+  int zero_point = 0;
+  float (*scale_limit)(const float* row, std::size_t count) = nullptr;
+
+  Word* out = nullptr;
+  std::size_t out_stride = 0;
+  float* units = nullptr;  ///< What 1 is worth in each row.
 };
 
 /// Everything but the products. Each sums in an order that depends only on the row's length.
@@ -49,11 +64,7 @@ struct RowKernels {
   /// `row`.
   void (*rotate)(const float* row, std::size_t count, float* out);
 
-  /// These take a multiple of 2 × kWidestVector elements.
-  RowStatistics (*measure)(const float* row, std::size_t count);
-  void (*round_to_int16)(const float* row, std::size_t count, float scale, Word* out);
-  void (*round_to_int8)(const float* row, std::size_t count, float scale, int zero_point,
-                        Word* out);
+  void (*quantize)(const QuantizeJob& job);
 };
 
 const RowKernels& row_kernels(InstructionSet isa);

@@ -7,27 +7,18 @@
 
 template <Activation kActivation, bool kScaled>
 void finish_rows(FinishJob job) {
-  constexpr std::size_t kRowsAhead = 8;
-  for (std::size_t r = 0; r < job.rows; ++r) {
-    const Word* sums = job.sums + r * job.sums_stride;
-    float* out = job.out + r * job.out_stride;
-    // The processor cannot foresee stores this far apart.
-    for (std::size_t c = 0; c < job.columns && r + kRowsAhead < job.rows;
-         c += kCacheLine / sizeof(float)) {
-      __builtin_prefetch(out + kRowsAhead * job.out_stride + c, 1);
+  for_each_vector(job.columns, [&](auto at) HWY_ATTR {
+    const Vector column_scale = kScaled ? at.get(job.column_scales) : splat(1);
+    const Vector bias = at.get(job.bias);
+#pragma GCC unroll 2
+    for (std::size_t r = 0; r < job.rows; ++r) {
+      Vector x = at.get(job.sums + r * job.sums_stride);
+      if constexpr (kScaled)
+        x = hn::Mul(hn::ConvertTo(kFloats, hn::BitCast(kIntegers, x)), column_scale);
+      x = hn::MulAdd(x, splat(job.row_scales[r]), bias);
+      at.put(activate<kActivation>(x), job.out + r * job.out_stride);
     }
-    const Vector row_scale = splat(job.row_scales[r]);
-    for_each_vector(job.columns, [&](auto at) HWY_ATTR {
-      Vector x = at.get(sums);
-      if constexpr (kScaled) {
-        x = hn::Mul(hn::ConvertTo(kFloats, hn::BitCast(kIntegers, x)), row_scale);
-        x = hn::MulAdd(x, at.get(job.column_scales), at.get(job.bias));
-      } else {
-        x = hn::MulAdd(x, row_scale, at.get(job.bias));
-      }
-      at.put(activate<kActivation>(x), out);
-    });
-  }
+  });
 }
 
 template <Activation... kActivations>
@@ -90,6 +81,4 @@ inline constexpr RowKernels kRowKernels{
     .add_norm = add_norm,
     .exponentiate = exponentiate,
     .rotate = rotate,
-    .measure = measure,
-    .round_to_int16 = round_to_int16,
-    .round_to_int8 = round_to_int8};
+    .quantize = quantize};
