@@ -33,7 +33,7 @@ if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64" AND NOT CMAKE_CXX_FLAGS MATCHES "san
       INSTALL_COMMAND "")
     foreach(isa neon neon_dot)
       add_test(NAME Arm.${isa} COMMAND ${MPNET_ARM_EMULATOR} -cpu max -L /usr/aarch64-linux-gnu
-               ${PROJECT_BINARY_DIR}/arm/ops/mpnet_ops_tests --gtest_filter=*/${isa}_int*:*/${isa}_float*)
+               ${PROJECT_BINARY_DIR}/arm/ops/mpnet_ops_tests --gtest_filter=*/${isa}_int*:*/${isa}_f*)
       set_tests_properties(Arm.${isa} PROPERTIES FAIL_REGULAR_EXPRESSION "Running 0 tests")
     endforeach()
   else()

@@ -46,7 +46,7 @@ def test_the_published_length_and_width(real_model, tmp_path):
     ("name", "n"), [("paraphrase-mpnet-base-v2", 378), ("all-mpnet-base-v2", 469)]
 )
 def test_int16_holds_where_the_model_is_unstable(real_model, monkeypatch, isa, name, n):
-    common = (real_model(name), [" ".join(abstracts()[8 * n : 8 * n + 8])], "--max-length", n + 2)
+    common = (real_model(name), [" ".join(abstracts()[8 * n : 8 * n + 8])], "--max-length", str(n + 2))
     expected = embed(*common, "--compute-type", "float32")
     monkeypatch.setenv("MPNET_ISA", isa)
     assert cosines(embed(*common, "--compute-type", "int16"), expected)[0] >= 0.99999
