@@ -16,20 +16,20 @@ std::size_t elements_a_word(Element element) {
 
 }  // namespace
 
-// Where integers are short for their purpose, rotating both operands spreads their few huge
-// channels and leaves the product as it was.
 RowFormat RowFormat::for_weights(const KernelSet& kernels, Arithmetic arithmetic,
                                  std::size_t depth) {
   const ProductKernel& kernel = kernels.product(arithmetic);
-  RowFormat format{kernels.rows, &kernel, depth};
-  if (arithmetic == Arithmetic::fine_int16) {
-    format.stretched = true;
-    format.rotated = kernel.largest < std::numeric_limits<std::int16_t>::max();
-  } else {
-    format.strassen_levels = kernel.blend == nullptr ? 0 : 2;
-    format.rotated = format.strassen_levels > 0 || arithmetic == Arithmetic::int8;
-  }
-  return format;
+  const bool fine = arithmetic == Arithmetic::fine_int16;
+  // Where integers are short of the full 16 bits, rotating both operands spreads their few huge
+  // channels and leaves the product as it was.
+  const bool short_range =
+      kernel.element != Element::f32 && kernel.largest < std::numeric_limits<std::int16_t>::max();
+  return {.rows = kernels.rows,
+          .kernel = &kernel,
+          .depth = depth,
+          .strassen_levels = kernel.blend == nullptr || fine ? 0 : 2,
+          .rotated = short_range,
+          .stretched = fine};
 }
 
 std::size_t RowFormat::padded_depth() const {
