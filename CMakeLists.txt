@@ -27,6 +27,7 @@ find_package(CURL 7.85 REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(utf8proc REQUIRED IMPORTED_TARGET libutf8proc)
 pkg_check_modules(libmd REQUIRED IMPORTED_TARGET libmd)
+pkg_check_modules(libzip REQUIRED IMPORTED_TARGET libzip)
 
 add_library(mpnet_warnings INTERFACE)
 target_compile_options(mpnet_warnings INTERFACE -Wall -Wextra -Wpedantic -Wnon-virtual-dtor

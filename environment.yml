@@ -14,6 +14,7 @@ dependencies:
   - libhwy
   - libmd
   - libutf8proc
+  - libzip
   - nlohmann_json
   # Tests
   - gtest

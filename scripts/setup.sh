@@ -6,7 +6,7 @@ build=$root/build
 conda_prefix=$build/conda
 
 build_packages=(g++ cmake ninja-build pkg-config ca-certificates libcli11-dev libcurl4-openssl-dev
-  libfmt-dev libhwy-dev libmd-dev libutf8proc-dev nlohmann-json3-dev)
+  libfmt-dev libhwy-dev libmd-dev libutf8proc-dev libzip-dev nlohmann-json3-dev)
 
 say() { echo "mpnet set-up: $*" >&2; }
 

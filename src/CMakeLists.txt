@@ -1,17 +1,20 @@
 mpnet_layer(base
-  SOURCES arena.cpp environment.cpp instruction_set.cpp settings.cpp tensor.cpp thread_pool.cpp
-          utf8.cpp
+  SOURCES arena.cpp base64.cpp environment.cpp instruction_set.cpp settings.cpp tensor.cpp
+          thread_pool.cpp utf8.cpp
   LIBRARIES PkgConfig::utf8proc Threads::Threads)
 target_compile_definitions(mpnet_base PRIVATE MPNET_VERSION="${PROJECT_VERSION}")
 
 mpnet_layer(io
-  SOURCES file.cpp json.cpp lines.cpp npy.cpp read_texts.cpp safetensors.cpp vector_file.cpp
+  SOURCES file.cpp json.cpp lines.cpp logistic_head.cpp npy.cpp paddle_weights.cpp pickle.cpp
+          pickled_array.cpp records.cpp safetensors.cpp torch_weights.cpp vector_file.cpp
+          weights.cpp
   USES base
-  LIBRARIES nlohmann_json::nlohmann_json)
+  LIBRARIES nlohmann_json::nlohmann_json PkgConfig::libzip)
 
 mpnet_layer(text
-  SOURCES added_tokens.cpp normalizer.cpp tokenizer.cpp tokenizer_spec.cpp unicode.cpp
-          word_piece.cpp
+  SOURCES added_tokens.cpp character_map.cpp encoding.cpp normalizer.cpp tokenizer.cpp
+          tokenizer_spec.cpp unicode.cpp unigram_segmenter.cpp word_piece.cpp
+          word_piece_segmenter.cpp
   USES base io
   LIBRARIES PkgConfig::utf8proc nlohmann_json::nlohmann_json)
 
@@ -43,18 +46,27 @@ mpnet_layer(backends/cpu
 target_compile_options(mpnet_cpu PRIVATE -fno-strict-aliasing -ffp-contract=off ${processor_options})
 
 mpnet_layer(model
-  SOURCES config.cpp encoder.cpp parameters.cpp relative_bias.cpp
+  SOURCES checkpoint.cpp config.cpp encoder.cpp head.cpp losses.cpp parameters.cpp relative_bias.cpp
   USES base io ops
   LIBRARIES nlohmann_json::nlohmann_json)
 
 mpnet_layer(runtime
-  SOURCES batching.cpp engine.cpp loading.cpp
-  USES backends/cpu backends/reference base hub ops text)
+  SOURCES batching.cpp engine.cpp loading.cpp network.cpp
+  USES backends/cpu backends/reference base hub io model ops text)
 
 mpnet_layer(tasks
-  SOURCES embedding_call.cpp embedding_head.cpp embedding_recipe.cpp similarity.cpp
-          text_embedding.cpp tokenizer.cpp verify.cpp
+  SOURCES answer.cpp choose.cpp chunks.cpp classify.cpp convert.cpp embedding_call.cpp
+          embedding_head.cpp embedding_recipe.cpp evaluate.cpp evaluate_classifiers.cpp
+          evaluate_tokens.cpp evaluate_vectors.cpp fill_mask.cpp inspect.cpp labels.cpp metrics.cpp
+          models.cpp padded_batch.cpp plan.cpp setfit.cpp similarity.cpp spans.cpp tag.cpp
+          text_embedding.cpp text_network.cpp tokenizer.cpp verify.cpp
   USES base hub io model ops runtime text
   LIBRARIES nlohmann_json::nlohmann_json)
+
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS tasks/attention_page.html)
+file(READ tasks/attention_page.html attention_page)
+file(CONFIGURE OUTPUT generated/tasks/attention_page.h @ONLY CONTENT
+     "#include <string_view>\nconstexpr std::string_view kAttentionPage = R\"page(@attention_page@)page\";\n")
+target_include_directories(mpnet_tasks PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)
 
 add_library(mpnet::mpnet ALIAS mpnet_tasks)

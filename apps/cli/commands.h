@@ -18,12 +18,40 @@ struct Arguments {
   std::vector<std::string> texts;
   std::optional<std::string> input;
   ReadOptions reading;
+  std::optional<std::string> second_column;
+  bool pair = false;
 
   std::optional<std::string> output;
   bool json = false;
 
+  // verify
   std::optional<std::string> vectors;
   std::size_t sample = VerifyOptions{}.sample;
+
+  // The heads
+  std::optional<std::size_t> top_k;
+  std::optional<std::size_t> stride;
+  bool raw_scores = false;
+  std::string query;
+  std::optional<std::string> context;
+  std::optional<std::string> context_file;
+  bool always_answer = false;
+  std::size_t max_answer_length = AnswerOptions{}.max_answer_length;
+
+  // evaluate
+  Task task = Task::classify;
+  std::optional<std::string> label_column;
+  std::string corpus;
+  std::string judgements;
+
+  // tokenize
+  TokenizeOptions tokenizing;
+  bool words = false;
+  bool no_special_tokens = false;
+  bool details = false;
+
+  // inspect
+  std::optional<std::string> attention;
 };
 
 /// A wrong call that the parser could not see. The exit status is 2.
@@ -36,6 +64,15 @@ void embed(const Arguments& arguments);
 void tokenize(const Arguments& arguments);
 void similarity(const Arguments& arguments);
 void verify(const Arguments& arguments);
+void classify(const Arguments& arguments);
+void rerank(const Arguments& arguments);
+void tag(const Arguments& arguments);
+void answer(const Arguments& arguments);
+void choose(const Arguments& arguments);
+void fill_mask(const Arguments& arguments);
+void evaluate(const Arguments& arguments);
+void inspect(const Arguments& arguments);
 void download(const Arguments& arguments);
+void convert(const Arguments& arguments);
 
 }  // namespace mpnet::cli

@@ -36,6 +36,7 @@ void check_output(bool written) {
 bool output_is_terminal() { return isatty(STDOUT_FILENO) != 0; }
 
 void print(std::string_view text) {
+  erase_bar();
   check_output(std::fwrite(text.data(), 1, text.size(), stdout) == text.size());
 }
 

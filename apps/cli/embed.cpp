@@ -1,7 +1,6 @@
 #include <fmt/ranges.h>
 
-#include "commands.h"
-#include "console.h"
+#include "report.h"
 #include "texts.h"
 
 namespace mpnet::cli {
@@ -15,15 +14,6 @@ std::string abridged(std::span<const float> vector) {
                      vector.size());
 }
 
-void refuse_to_overwrite_input(const Arguments& arguments) {
-  if (!arguments.output || !arguments.texts.empty()) return;
-  const std::string input = arguments.input.value_or("-");
-  std::error_code absent;
-  if (std::filesystem::equivalent(input == "-" ? "/dev/stdin" : input, *arguments.output, absent)) {
-    throw InputError(*arguments.output + " is the input, which the vectors would overwrite");
-  }
-}
-
 }  // namespace
 
 void embed(const Arguments& arguments) {
@@ -35,10 +25,6 @@ void embed(const Arguments& arguments) {
 
   if (arguments.output || arguments.json || !output_is_terminal()) return output.write(vectors);
   for (std::size_t r = 0; r < vectors.rows(); ++r) print(abridged(vectors.row(r)));
-}
-
-void download(const Arguments& arguments) {
-  print(TextEmbedding::download(arguments.model, arguments.settings).string() + '\n');
 }
 
 }  // namespace mpnet::cli

@@ -1,11 +1,8 @@
-#include <CLI/CLI.hpp>
-#include <charconv>
 #include <csignal>
 #include <new>
-#include <utility>
 
-#include "commands.h"
 #include "console.h"
+#include "flags.h"
 
 namespace mpnet::cli {
 namespace {
@@ -13,170 +10,128 @@ namespace {
 constexpr int kFailure = 1;
 constexpr int kWrongCall = 2;
 
-// CLI11 gives values such as "[a, b]", "{}" and "++" meanings of its own. Users' texts must stay
-// texts, so each value passes through it behind this mark.
-constexpr char kShield = '\x01';
+constexpr const char* kTexts = "Without any, texts come from -i or standard input";
+constexpr const char* kPair = "Take texts two at a time, or two fields of each record";
+constexpr const char* kSecond = "The field with the second text; default: sentence2";
+constexpr const char* kStride = "Tokens that windows share; default: 128";
+constexpr const char* kLines = "A file for the results, in JSON Lines";
 
-// In reverse, as CLI11 wants them.
-std::vector<std::string> shielded_arguments(int argc, char** argv) {
-  std::vector<std::string> arguments;
-  bool flags_ended = false;
-  for (int i = 1; i < argc; ++i) {
-    const std::string_view argument = argv[i];
-    if (argument == "--" && !std::exchange(flags_ended, true)) continue;
-    const bool is_value = i > 1 && (flags_ended || !argument.starts_with('-'));
-    arguments.emplace_back(is_value ? 1 : 0, kShield).append(argument);
-    // CLI11 would take `--flag=` to have no value, and give it the next argument.
-    if (!is_value && argument.ends_with('=') && argument.find('=') + 1 == argument.size())
-      arguments.back() += kShield;
-  }
-  return {arguments.rbegin(), arguments.rend()};
+Flags add_command(CLI::App& app, Arguments& arguments, const char* name,
+                  void (*run)(const Arguments&), const char* help) {
+  return {*app.add_subcommand(name, help)->callback([run, &arguments] { run(arguments); }),
+          arguments};
 }
 
-std::string unshielded(const std::string& value) {
-  return value.substr(value.starts_with(kShield) ? 1 : 0);
+// clang-format off
+void add_embedding_commands(CLI::App& app, Arguments& a) {
+  add_command(app, a, "embed", embed, "Turn texts into vectors")
+      .texts(kTexts).input()
+      .text("-o,--output", "FILE", a.output, "A .npy or .jsonl file")
+      .model().speed().embedding().prompt_name();
+  add_command(app, a, "similarity", similarity, "Score the first text against each other one")
+      .texts(kTexts).input().model().speed().embedding().prompt_name();
+  add_command(app, a, "verify", verify, "Measure how close and how fast the vectors are")
+      .texts(kTexts)
+      .text("--vectors", "FILE", a.vectors, "A .npy file to compare with, not float32")
+      .count("--sample", a.sample, "The most texts to use; default: " + std::to_string(a.sample))
+      .input().model().speed().embedding();
 }
 
-// A flag whose text the library or `parse` turns into a value.
-template <class Parse>
-CLI::Option* add_parsed(CLI::App& command, const std::string& flag, const std::string& type,
-                        const std::string& help, Parse parse) {
-  const auto store = [flag, parse](const std::string& text) {
-    try {
-      parse(unshielded(text));
-    } catch (const InputError& error) {
-      throw CLI::ValidationError(flag, error.what());
-    }
+void add_head_commands(CLI::App& app, Arguments& a) {
+  const auto finish = [&](Flags& flags) {
+    flags.input().text("-o,--output", "FILE", a.output, kLines).model().speed().length();
   };
-  return command.add_option_function<std::string>(flag, store, help)->type_name(type);
+  finish(add_command(app, a, "classify", classify, "Give texts, or pairs of them, labels")
+      .texts(kTexts)
+      .toggle("--pair", a.pair, kPair)
+      .text("--second-column", "NAME", a.second_column, kSecond)
+      .count("--top-k", a.top_k, "Labels to show; default: those that the model chooses")
+      .toggle("--raw-scores", a.raw_scores, "Logits rather than probabilities"));
+  finish(add_command(app, a, "rerank", rerank, "Order documents by their relevance to a query")
+      .text("query", "TEXT", a.query, "The query").required()
+      .texts("The documents. Without any, they come from -i or standard input")
+      .count("--top-k", a.top_k, "Documents to show; default: all")
+      .toggle("--raw-scores", a.raw_scores, "Logits rather than probabilities"));
+  finish(add_command(app, a, "tag", tag, "Find the entities in texts of any length")
+      .texts(kTexts)
+      .count("--stride", a.stride, kStride, 0));
+  finish(add_command(app, a, "answer", answer, "Find the answers to questions in a context")
+      .texts("A question and its context, or only questions with --context or --context-file")
+      .text("--context", "TEXT", a.context, "The context of every question")
+      .text("--context-file", "FILE", a.context_file, "The same, from a text file")
+      .text("--second-column", "NAME", a.second_column, "The context's field; default: context")
+      .count("--top-k", a.top_k, "Answers to show; default: 1")
+      .toggle("--always-answer", a.always_answer, "Never say that there is no answer")
+      .count("--max-answer-length", a.max_answer_length, "In tokens; default: 30")
+      .count("--stride", a.stride, kStride, 0));
+  finish(add_command(app, a, "choose", choose, "Pick the choice that best follows a prompt")
+      .texts("A prompt and its choices. Without any, records come from -i or standard input")
+      .text("--second-column", "NAME", a.second_column, "The choices' field; default: choices"));
+  finish(add_command(app, a, "fill-mask", fill_mask, "Predict each <mask> in texts")
+      .texts(kTexts)
+      .count("--top-k", a.top_k, "Tokens to show for each mask; default: 5"));
+  add_command(app, a, "evaluate", evaluate, "Score a model on labelled data")
+      .parsed("task", "TASK", "classify, regress, tag, answer, choose, mlm, embed or search",
+              [&](const std::string& name) { a.task = parse_task(name); }).required()
+      .input()
+      .text("--second-column", "NAME", a.second_column, "The second text, context or choices")
+      .text("--label-column", "NAME", a.label_column, "The label, score, tags or answers")
+      .text("--corpus", "FILE", a.corpus, "For search: the documents; -i gives the queries")
+      .text("--qrels", "FILE", a.judgements, "For search: which documents are relevant")
+      .model().speed().embedding();
 }
 
-template <class Count>
-CLI::Option* add_count(CLI::App& command, const std::string& flag, Count& count,
-                       const std::string& help) {
-  return add_parsed(command, flag, "N", help, [&count](const std::string& text) {
-    std::size_t value = 0;
-    const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
-    if (error != std::errc{} || *end != '\0' || value == 0)
-      throw InputError("'" + text + "' is not a positive whole number");
-    count = value;
-  });
+void add_tokenize_command(CLI::App& app, Arguments& a) {
+  TokenizeOptions& options = a.tokenizing;
+  add_command(app, a, "tokenize", tokenize, "Show the tokens of texts")
+      .texts(kTexts)
+      .toggle("--pair", a.pair, kPair)
+      .toggle("--words", a.words, "The texts are lists of words, or words between spaces")
+      .count("--max-length", options.max_length, "Tokens a text; default: all")
+      .choice<Truncation>("--truncation", options.truncation,
+              {{"longest_first", Truncation::longest_first}, {"only_first", Truncation::only_first},
+               {"only_second", Truncation::only_second}, {"none", Truncation::none}},
+              "Which text of a pair is cut")
+      .count("--stride", a.stride, "Give what is cut off as windows that share N tokens", 0)
+      .choice<Padding>("--padding", options.padding,
+              {{"longest", Padding::longest}, {"max_length", Padding::max_length}}, "Default: none")
+      .count("--pad-to-multiple-of", options.pad_to_multiple_of, "With --padding")
+      .choice<bool>("--padding-side", options.pad_left, {{"left", true}, {"right", false}},
+              "Default: the tokenizer's")
+      .toggle("--no-special-tokens", a.no_special_tokens, "Leave out <s> and </s>")
+      .toggle("--details", a.details, "With --json: also masks, word ids and the decoded text")
+      .input().text("--second-column", "NAME", a.second_column, kSecond).model();
 }
 
-template <class Text>
-CLI::Option* add_text(CLI::App& command, const std::string& flag, const std::string& type,
-                      Text& value, const std::string& help) {
-  return add_parsed(command, flag, type, help, [&value](const std::string& text) { value = text; });
+void add_model_commands(CLI::App& app, Arguments& a) {
+  add_command(app, a, "inspect", inspect, "Show a model's configuration, tensors and attention")
+      .text("id", "ID|FOLDER", a.model, "The same as --model")
+      .text("--attention", "TEXT", a.attention, "Draw this text's attention, into -o")
+      .text("-o,--output", "FILE", a.output, "An .html file")
+      .toggle("--json", a.json, "Print one JSON object")
+      .model().speed();
+  add_command(app, a, "download", download, "Fetch or update a model, and print its folder")
+      .text("id", "ID", a.model, "The same as --model").model();
+  add_command(app, a, "convert", convert, "Write a model as a folder with safetensors weights")
+      .text("id", "ID|FOLDER", a.model, "The same as --model")
+      .text("-o,--output", "FOLDER", a.output, "A new or empty folder").required()
+      .model();
 }
-
-void add_model_flags(CLI::App& command, Arguments& arguments) {
-  Settings& settings = arguments.settings;
-  command.option_defaults()->group("Model");
-  add_text(command, "-m,--model", "ID|FOLDER", arguments.model, "Default: " + arguments.model);
-  add_text(command, "--revision", "NAME", settings.revision,
-           "A branch, tag or commit; default: main");
-  add_text(command, "--cache-dir", "FOLDER", settings.cache_dir, "Default: the Hugging Face cache");
-  command.add_flag("--offline", settings.offline, "Use only what is in the cache");
-}
-
-void add_input_flags(CLI::App& command, Arguments& arguments) {
-  const auto store_texts = [&](const std::vector<std::string>& texts) {
-    for (const std::string& text : texts) arguments.texts.push_back(unshielded(text));
-  };
-  command
-      .add_option_function<std::vector<std::string>>(
-          "texts", store_texts, "Without any, texts come from -i or standard input")
-      ->type_name("TEXT");
-  command.option_defaults()->group("Input and output");
-  add_text(command, "-i,--input", "FILE", arguments.input, "A .txt or .jsonl file");
-  add_parsed(command, "--input-format", "txt|jsonl", "Overrides the extension",
-             [&](const std::string& name) {
-               if (name != "txt" && name != "jsonl")
-                 throw InputError("'" + name + "' is neither txt nor jsonl");
-               arguments.reading.format = name == "txt" ? TextFormat::txt : TextFormat::jsonl;
-             });
-  add_text(command, "--column", "NAME", arguments.reading.column,
-           "The text's field; default: text");
-  command.add_flag("--json", arguments.json, "Print one JSON object a line");
-}
-
-void add_embedding_flags(CLI::App& command, Settings& settings) {
-  command.option_defaults()->group("Speed");
-  add_parsed(command, "--compute-type", "TYPE", "auto (default), float32, int16 or int8",
-             [&](const std::string& name) { settings.compute_type = parse_compute_type(name); });
-  add_text(command, "--device", "NAME", settings.device,
-           "cpu (default), or reference for plain loops");
-  add_count(command, "--threads", settings.threads, "Default: the CPUs that this process may use");
-  add_count(command, "--batch-size", settings.batch_size, "Tokens that are encoded together");
-
-  command.option_defaults()->group("Overriding the checkpoint");
-  add_count(command, "--max-length", settings.max_length, "Tokens a text; longer texts are cut");
-  add_parsed(command, "--pooling", "MODE[,MODE]",
-             "mean, cls, max, mean_sqrt_len_tokens, weightedmean or lasttoken",
-             [&](const std::string& names) {
-               for (const std::string& name : CLI::detail::split(names, ','))
-                 settings.pooling.push_back(parse_pooling(name));
-             });
-  command.add_flag_function(
-      "--normalize,!--no-normalize", [&](std::int64_t yes) { settings.normalize = yes > 0; },
-      "Scale vectors to length 1, or do not");
-  add_text(command, "--prompt", "TEXT", settings.prompt, "Put before every text");
-}
-
-void add_commands(CLI::App& app, Arguments& arguments) {
-  const auto add = [&](const char* name, const char* help,
-                       void (*run)(const Arguments&)) -> CLI::App& {
-    return *app.add_subcommand(name, help)->callback([run, &arguments] { run(arguments); });
-  };
-  CLI::App& embed = add("embed", "Turn texts into vectors", cli::embed);
-  CLI::App& similarity =
-      add("similarity", "Score the first text against each other one", cli::similarity);
-  CLI::App& tokenize = add("tokenize", "Show the tokens of texts", cli::tokenize);
-  CLI::App& verify =
-      add("verify", "Measure how close and how fast the vectors are on your texts", cli::verify);
-  CLI::App& download =
-      add("download", "Fetch or update a model, and print its folder", cli::download);
-
-  for (CLI::App* command : {&embed, &similarity, &tokenize, &verify})
-    add_input_flags(*command, arguments);
-  add_text(embed, "-o,--output", "FILE", arguments.output, "A .npy or .jsonl file");
-  add_count(tokenize, "--max-length", arguments.settings.max_length, "Tokens a text; default: all");
-  add_text(verify, "--vectors", "FILE", arguments.vectors,
-           "A .npy file to compare with, not float32");
-  add_count(verify, "--sample", arguments.sample,
-            "The most texts to use; default: " + std::to_string(arguments.sample));
-
-  add_text(download, "id", "ID", arguments.model, "The same as --model");
-  for (CLI::App* command : {&embed, &similarity, &tokenize, &verify, &download})
-    add_model_flags(*command, arguments);
-  for (CLI::App* command : {&embed, &similarity, &verify})
-    add_embedding_flags(*command, arguments.settings);
-  for (CLI::App* command : {&embed, &similarity}) {
-    add_text(*command, "--prompt-name", "NAME", arguments.prompt_name,
-             "One of the model's prompts, such as query")
-        ->excludes("--prompt");
-  }
-}
+// clang-format on
 
 int run(int argc, char** argv) {
   Arguments arguments;
   arguments.settings.on_download = download_reporter();
-  CLI::App app("MPNet embeddings: the vectors of sentence-transformers, without PyTorch.", "mpnet");
+  CLI::App app("MPNet's embeddings and task heads, without PyTorch.", "mpnet");
   app.set_version_flag("--version", "mpnet " + std::string(version()));
   app.require_subcommand(0, 1);
-  add_commands(app, arguments);
-  try {
-    app.parse(shielded_arguments(argc, argv));
-  } catch (const CLI::Success& request) {
-    return app.exit(request);
-  } catch (const CLI::ParseError& error) {
-    std::string message = error.what();
-    std::erase(message, kShield);
-    throw UsageError(message);
-  }
-  if (app.get_subcommands().empty()) throw UsageError("a command is needed, such as embed");
+  add_embedding_commands(app, arguments);
+  add_head_commands(app, arguments);
+  add_tokenize_command(app, arguments);
+  add_model_commands(app, arguments);
+  const int status = parse_and_run(app, argc, argv);
   flush_output();
-  return 0;
+  return status;
 }
 
 }  // namespace

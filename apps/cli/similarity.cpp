@@ -1,10 +1,8 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <nlohmann/json.hpp>
 
-#include "commands.h"
-#include "console.h"
+#include "report.h"
 #include "texts.h"
 
 namespace mpnet::cli {
@@ -22,9 +20,7 @@ void similarity(const Arguments& arguments) {
   for (std::size_t i = 1; i < texts.size(); ++i) {
     const float score = scores.row(0)[i];
     if (arguments.json) {
-      const std::string text =
-          nlohmann::json(texts[i]).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
-      print(fmt::format("{{\"score\":{},\"text\":{}}}\n", score, text));
+      print(json_line({{"score", shortest(score)}, {"text", texts[i]}}));
     } else if (output_is_terminal()) {
       print(fmt::format("{: .4f}  {}\n", score, printable(texts[i])));
     } else {

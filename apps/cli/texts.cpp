@@ -1,45 +1,57 @@
 #include "texts.h"
 
-#include <fmt/format.h>
 #include <unistd.h>
-
-#include "console.h"
 
 namespace mpnet::cli {
 
-std::vector<std::string> gather_texts(const Arguments& arguments) {
+bool texts_are_arguments(const Arguments& arguments) {
   if (arguments.input && !arguments.texts.empty())
     throw UsageError("give texts as arguments or with -i, not both");
-  if (!arguments.texts.empty()) return arguments.texts;
+  return !arguments.texts.empty();
+}
+
+std::string input_path(const Arguments& arguments) {
   if (!arguments.input && isatty(STDIN_FILENO) != 0) {
     throw UsageError("no texts: give them as arguments, with -i FILE, or through a pipe");
   }
-  return read_texts(arguments.input.value_or("-"), arguments.reading);
+  return arguments.input.value_or("-");
 }
 
-Matrix embed_and_report(const Arguments& arguments, const TextEmbedding& model,
-                        const Texts& texts) {
-  ProgressBar bar("embedding", "texts");
-  bar.update(0, texts.size());
-  std::size_t truncated = 0;
-  const auto on_progress = [&](const EmbedProgress& progress) {
-    bar.update(progress.texts, texts.size());
-    truncated = progress.truncated;
-  };
-  Matrix vectors =
-      model.embed(texts, {.prompt_name = arguments.prompt_name, .on_progress = on_progress});
-  report_truncation(truncated, texts.size(), model.max_length());
-  return vectors;
+std::vector<std::string> gather_texts(const Arguments& arguments) {
+  return texts_are_arguments(arguments) ? arguments.texts
+                                        : read_texts(input_path(arguments), arguments.reading);
 }
 
-void report_truncation(std::size_t truncated, std::size_t texts,
-                       std::optional<std::size_t> max_length) {
-  if (truncated == 0) return;
-  note(fmt::format("{} of {} {} cut at {}", truncated, texts,
-                   texts == 1       ? "text was"
-                   : truncated == 1 ? "texts was"
-                                    : "texts were",
-                   max_length ? fmt::format("{} tokens", *max_length) : "the model's length"));
+void gather_records(const Arguments& arguments, const std::function<void(const Record&)>& visit) {
+  for_each_record(input_path(arguments), arguments.reading.format, visit);
+}
+
+Pairs gather_pairs(const Arguments& arguments, const char* first, const char* second) {
+  Pairs pairs;
+  if (!texts_are_arguments(arguments)) {
+    gather_records(arguments, [&](const Record& record) {
+      pairs.first.push_back(record.text(arguments.reading.column.value_or(first)));
+      pairs.second.push_back(record.text(arguments.second_column.value_or(second)));
+    });
+  }
+  if (arguments.texts.size() % 2 != 0)
+    throw UsageError("the texts come in pairs, but the last has no partner");
+  for (std::size_t i = 0; i < arguments.texts.size(); ++i)
+    (i % 2 == 0 ? pairs.first : pairs.second).push_back(arguments.texts[i]);
+  return pairs;
+}
+
+void refuse_to_overwrite_input(const Arguments& arguments) {
+  if (!arguments.output) return;
+  std::vector<std::string> inputs{arguments.context_file.value_or("")};
+  if (arguments.texts.empty()) inputs.push_back(arguments.input.value_or("-"));
+  for (const std::string& input : inputs) {
+    std::error_code absent;
+    if (std::filesystem::equivalent(input == "-" ? "/dev/stdin" : input, *arguments.output,
+                                    absent)) {
+      throw InputError(*arguments.output + " is the input, which the results would overwrite");
+    }
+  }
 }
 
 }  // namespace mpnet::cli

@@ -2,8 +2,7 @@
 
 #include <cmath>
 
-#include "commands.h"
-#include "console.h"
+#include "report.h"
 #include "texts.h"
 
 namespace mpnet::cli {

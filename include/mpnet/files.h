@@ -1,8 +1,10 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "mpnet/matrix.h"
@@ -26,6 +28,33 @@ struct ReadOptions {
 std::vector<std::string> read_texts(const std::filesystem::path& path,
                                     const ReadOptions& options = {});
 
+/// Reads a UTF-8 file as one text, with its line endings but without a byte-order mark.
+std::string read_whole_text(const std::filesystem::path& path);
+
+/// A record of a file, valid while it is visited. Each getter throws InputError if the field is
+/// missing or of another kind.
+class Record {
+ public:
+  virtual ~Record() = default;
+
+  virtual bool has(const std::string& field) const = 0;
+  virtual bool is_list(const std::string& field) const = 0;
+
+  virtual std::string text(const std::string& field) const = 0;
+  virtual double number(const std::string& field) const = 0;
+
+  /// A string, or a number written out: an id or a label.
+  virtual std::string name(const std::string& field) const = 0;
+
+  /// A list of those. Like SQuAD's answers, the items or the whole may be under the key "text".
+  virtual std::vector<std::string> names(const std::string& field) const = 0;
+};
+
+/// Visits each record of a JSON Lines file, or of standard input if the path is "-". An InputError
+/// from `visit` gets the file's name and the line's number before it.
+void for_each_record(const std::filesystem::path& path, std::optional<TextFormat> format,
+                     const std::function<void(const Record&)>& visit);
+
 /// Reads a NumPy file of rows × width floats.
 Matrix read_npy(const std::filesystem::path& path);
 
@@ -47,6 +76,17 @@ class VectorFile {
  private:
   std::filesystem::path path_;
   VectorFormat format_;
+};
+
+/// The same for a text.
+class TextFile {
+ public:
+  explicit TextFile(std::filesystem::path path);
+
+  void write(std::string_view text) const;
+
+ private:
+  std::filesystem::path path_;
 };
 
 }  // namespace mpnet

@@ -1,9 +1,16 @@
 #pragma once
 
+#include "mpnet/array.h"
+#include "mpnet/checkpoints.h"
+#include "mpnet/config.h"
 #include "mpnet/error.h"
+#include "mpnet/evaluate.h"
 #include "mpnet/files.h"
 #include "mpnet/matrix.h"
+#include "mpnet/models.h"
+#include "mpnet/progress.h"
 #include "mpnet/settings.h"
+#include "mpnet/tasks.h"
 #include "mpnet/text_embedding.h"
 #include "mpnet/texts.h"
 #include "mpnet/tokenizer.h"

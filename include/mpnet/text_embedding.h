@@ -2,32 +2,22 @@
 
 #include <cstddef>
 #include <filesystem>
-#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
 
 #include "mpnet/matrix.h"
+#include "mpnet/progress.h"
 #include "mpnet/settings.h"
 #include "mpnet/texts.h"
 
 namespace mpnet {
 
-/// How far a call has come. Every figure counts repeated texts as often as they were given.
-struct EmbedProgress {
-  std::size_t texts = 0;
-  std::size_t tokens = 0;
-  std::size_t truncated = 0;  ///< Texts that were cut at the length limit.
-};
-
 struct EmbedOptions {
   std::optional<std::string> prompt{};       ///< Put before every text of this call.
   std::optional<std::string> prompt_name{};  ///< One of the checkpoint's prompts.
-
-  /// Called after each batch, from any of the model's threads but never from two at once. The
-  /// last call holds the totals. An exception from it ends the call and reaches the caller.
-  std::function<void(const EmbedProgress&)> on_progress{};
+  ProgressCallback on_progress{};
 };
 
 /// Turns texts into the vectors that sentence-transformers gives. Copies share one model, and any
@@ -37,11 +27,6 @@ class TextEmbedding {
  public:
   /// `model` is a folder or a hub id, which is downloaded unless it is in the cache.
   explicit TextEmbedding(std::string_view model = kDefaultModel, const Settings& settings = {});
-
-  /// Fetches the files that the constructor reads, moving a branch to its newest commit, and
-  /// gives their folder.
-  static std::filesystem::path download(std::string_view model = kDefaultModel,
-                                        const Settings& settings = {});
 
   /// Row k belongs to text k. These are sentence-transformers' `encode`, `encode_query` and
   /// `encode_document`: they differ only in which of the checkpoint's prompts they use.

@@ -79,12 +79,24 @@ def tiny_results(scratch: Path) -> dict[str, Any]:
     return results
 
 
+def hidden_states(name: str, text: str) -> torch.Tensor:
+    """Those of every fourth layer."""
+    model = load(name)
+    ids = model.tokenizer(text, return_tensors="pt").input_ids
+    with torch.no_grad():
+        return torch.stack(model[0].auto_model(ids, output_hidden_states=True).hidden_states[::4])
+
+
 def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         write_tiny_model(Path(scratch, "encoder"))
         np.savez(tiny.FIXTURES / "tiny_expected.npz", **tiny_results(Path(scratch)))
     texts = [*HARD_TEXTS, *map(tiny.text_of_length, tiny.REAL_LENGTHS)]
-    real = {name: load(name).encode(texts, batch_size=1) for name in tiny.REAL_MODELS}
+    real = {
+        name: load(name).encode(texts, batch_size=1)
+        for name in (*tiny.REAL_MODELS, tiny.MULTILINGUAL)
+    }
+    real["hidden_states"] = hidden_states(tiny.REAL_MODELS[0], HARD_TEXTS[0])
     np.savez(tiny.FIXTURES / "real_expected.npz", **real)
 
 

@@ -39,6 +39,10 @@ bool no_full_exponent(const std::byte* bytes, std::size_t count, Bits exponent) 
 
 }  // namespace
 
+std::shared_ptr<std::byte> allocate_bytes(std::size_t count) {
+  return {new std::byte[count], std::default_delete<std::byte[]>()};
+}
+
 Tensor Tensor::temporary(std::size_t rows, std::size_t columns) {
   const auto block = std::make_shared<ArenaBlock>(rows * columns * sizeof(float));
   return {{block, block->data()}, rows, columns, DType::f32};

@@ -10,6 +10,9 @@ enum class DType { f32, f16, bf16 };
 
 constexpr std::size_t size_of(DType type) { return type == DType::f32 ? 4 : 2; }
 
+/// Uninitialised, from the heap.
+std::shared_ptr<std::byte> allocate_bytes(std::size_t count);
+
 /// A shared handle on a dense row-major matrix. A vector is one row. Only the back end that made
 /// or was handed a tensor looks at its memory.
 class Tensor {
@@ -29,6 +32,12 @@ class Tensor {
   std::size_t size() const { return rows_ * columns_; }
   DType type() const { return type_; }
 
+  /// Shares rows [first, first + count).
+  Tensor slice(std::size_t first, std::size_t count) const {
+    return {{memory_, memory_.get() + first * columns_ * size_of(type_)}, count, columns_, type_};
+  }
+
+  const std::shared_ptr<std::byte>& memory() const { return memory_; }
   std::span<const std::byte> bytes() const { return {memory_.get(), size() * size_of(type_)}; }
 
   /// Only for tensors that `temporary`, `zeros` or `to_float` made.

@@ -157,7 +157,14 @@ std::optional<fs::path> ModelFiles::find(const std::string& name) {
   const fs::path relative = fs::path(name).lexically_normal();
   const fs::path path = folder() / relative;
   const bool found = translating_errors([&] { return fs::exists(path) || fetch(relative); });
-  return found ? std::optional(path) : std::nullopt;
+  if (!found) return std::nullopt;
+  found_.insert(relative);
+  return path;
+}
+
+bool ModelFiles::holds(const std::string& name) const {
+  std::error_code unreadable;
+  return stays_inside(name) && fs::exists(folder() / name, unreadable);
 }
 
 fs::path ModelFiles::require(const std::string& name) {

@@ -3,6 +3,7 @@
 #include <filesystem>
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 
@@ -23,6 +24,12 @@ class ModelFiles {
   /// Throws ModelError if the model has no such file.
   std::filesystem::path require(const std::string& name);
 
+  /// Whether the file is in `folder()` already.
+  bool holds(const std::string& name) const;
+
+  /// The names of the files that were asked for and found.
+  const std::set<std::string>& found() const { return found_; }
+
   /// The folder or the hub id, for messages.
   virtual std::string name() const = 0;
   virtual std::filesystem::path folder() const = 0;
@@ -33,6 +40,8 @@ class ModelFiles {
  private:
   /// For a file that is not in `folder()`: puts it there, or says that there is none.
   virtual bool fetch(const std::string& /*name*/) { return false; }
+
+  std::set<std::string> found_;
 };
 
 enum class Freshness {

@@ -9,6 +9,7 @@
 #include <system_error>
 
 #include "base/fail.h"
+#include "mpnet/files.h"
 
 namespace mpnet {
 namespace {
@@ -20,12 +21,16 @@ bool is_stream(const fs::path& path) {
   return fs::is_other(fs::status(path, ignored));
 }
 
+fs::path temporary_beside(const fs::path& path) {
+  return path.parent_path() / fmt::format(".mpnet-{:08x}.tmp", std::random_device{}());
+}
+
 // The file that will take another's place, removed again unless it does.
 class Draft {
  public:
-  explicit Draft(const fs::path& path)
-      : target_(resolve(path)),
-        path_(target_.parent_path() / fmt::format(".mpnet-{:08x}.tmp", std::random_device{}())),
+  explicit Draft(const fs::path& path, Links links = Links::follow)
+      : target_(links == Links::follow ? resolve(path) : path),
+        path_(temporary_beside(target_)),
         file_(path_, "wbxe", path.string()) {}
   Draft(const Draft&) = delete;
   Draft& operator=(const Draft&) = delete;
@@ -103,13 +108,13 @@ void File::sync() {
   if (fsync(descriptor()) != 0) fail_to("write");
 }
 
-void replace_file(const fs::path& path, FunctionRef<void(File&)> write) {
+void replace_file(const fs::path& path, FunctionRef<void(File&)> write, Links links) {
   if (is_stream(path)) {
     File stream(path, "wbe");
     write(stream);
     return stream.flush();
   }
-  Draft draft(path);
+  Draft draft(path, links);
   draft.inherit_permissions();
   write(draft.file());
   draft.publish();
@@ -117,6 +122,40 @@ void replace_file(const fs::path& path, FunctionRef<void(File&)> write) {
 
 void check_replaceable(const fs::path& path) {
   if (!is_stream(path)) const Draft draft(path);
+}
+
+void make_folder(const fs::path& path) {
+  std::error_code error;
+  fs::create_directories(path, error);
+  if (error) fail<FileError>("cannot make the folder {}: {}", path.string(), error.message());
+}
+
+void create_folder_whole(const fs::path& path, FunctionRef<void(const fs::path&)> fill) {
+  std::error_code error;
+  fs::path target = fs::weakly_canonical(fs::absolute(path, error), error);
+  if (!target.has_filename()) target = target.parent_path();
+  if (fs::exists(target, error) &&
+      !(fs::is_directory(target, error) && fs::is_empty(target, error))) {
+    fail<FileError>("{} exists and is not an empty folder; choose another name, or remove it first",
+                    path.string());
+  }
+  make_folder(target.parent_path());
+  const fs::path draft = temporary_beside(target);
+  const auto remove = [](const fs::path* folder) {
+    std::error_code ignored;
+    fs::remove_all(*folder, ignored);
+  };
+  const std::unique_ptr<const fs::path, decltype(remove)> unless_renamed(&draft, remove);
+  make_folder(draft);
+  fill(draft);
+  fs::rename(draft, target, error);
+  if (error) fail<FileError>("cannot write {}: {}", path.string(), error.message());
+}
+
+TextFile::TextFile(fs::path path) : path_(std::move(path)) { check_replaceable(path_); }
+
+void TextFile::write(std::string_view text) const {
+  replace_file(path_, [&](File& file) { file.write(text); });
 }
 
 MappedFile::MappedFile(const fs::path& path) {
@@ -135,7 +174,9 @@ MappedFile::~MappedFile() {
 }
 
 void MappedFile::evict(std::span<const std::byte> part) const {
-  const auto offset = static_cast<std::size_t>(part.data() - bytes_.data());
+  const std::size_t offset = reinterpret_cast<std::uintptr_t>(part.data()) -
+                             reinterpret_cast<std::uintptr_t>(bytes_.data());
+  if (offset >= bytes_.size()) return;
   const std::size_t slack = offset % static_cast<std::size_t>(sysconf(_SC_PAGESIZE));
   madvise(bytes_.data() + offset - slack, part.size() + slack, MADV_DONTNEED);
 }

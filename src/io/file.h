@@ -43,12 +43,24 @@ class File {
   std::string name_;
 };
 
+/// What to do where a path to be written is a symbolic link.
+enum class Links { follow, replace };
+
 /// Writes a file beside `path` and then renames it, so that readers see all of the old or all of
 /// the new. A device or a pipe is written directly.
-void replace_file(const std::filesystem::path& path, FunctionRef<void(File&)> write);
+void replace_file(const std::filesystem::path& path, FunctionRef<void(File&)> write,
+                  Links links = Links::follow);
 
 /// Throws now what `replace_file` would throw on opening.
 void check_replaceable(const std::filesystem::path& path);
+
+/// Makes the folder and its parents, unless they exist.
+void make_folder(const std::filesystem::path& path);
+
+/// Has `fill` write into a new folder beside `path`, and then renames that. Throws, before calling
+/// it, if `path` exists and is anything but an empty folder.
+void create_folder_whole(const std::filesystem::path& path,
+                         FunctionRef<void(const std::filesystem::path&)> fill);
 
 /// A whole file, read-only, in the address space.
 class MappedFile {
@@ -59,8 +71,12 @@ class MappedFile {
   MappedFile& operator=(const MappedFile&) = delete;
 
   std::span<std::byte> bytes() const { return bytes_; }
+  std::string_view text() const {
+    return {reinterpret_cast<const char*>(bytes_.data()), bytes_.size()};
+  }
 
-  /// Takes a part out of the process's resident memory. It stays readable.
+  /// Takes a part out of the process's resident memory. It stays readable. Other memory is left
+  /// alone.
   void evict(std::span<const std::byte> part) const;
 
  private:

@@ -4,6 +4,7 @@
 
 #include "base/fail.h"
 #include "io/file.h"
+#include "io/nesting.h"
 
 namespace mpnet {
 
@@ -28,6 +29,7 @@ Json Json::read_if_any(const std::optional<std::filesystem::path>& path) {
 Json Json::parse(std::string_view text, std::string source) {
   auto document = std::make_shared<Document>();
   document->source = std::move(source);
+  require_shallow<ModelError>(text, document->source);
   try {
     document->root = nlohmann::json::parse(text);
   } catch (const nlohmann::json::parse_error& error) {
@@ -77,6 +79,12 @@ template bool Json::as() const;
 template std::size_t Json::as() const;
 template double Json::as() const;
 template std::string Json::as() const;
+
+std::string Json::without(std::span<const std::string_view> keys) const {
+  nlohmann::json rest = *value_;
+  for (const std::string_view key : keys) rest.erase(key);
+  return rest.dump();
+}
 
 std::string Json::where() const {
   const std::string source = document_ ? document_->source : "the model's settings";

@@ -5,6 +5,7 @@
 #include <memory>
 #include <nlohmann/json_fwd.hpp>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -45,6 +46,9 @@ class Json {
   T value_or(T fallback) const {
     return *this ? as<T>() : fallback;
   }
+
+  /// An object's JSON text, less some of its fields.
+  std::string without(std::span<const std::string_view> keys) const;
 
   /// "file: 'field'", to start a message with.
   std::string where() const;

@@ -7,11 +7,11 @@
 
 namespace mpnet {
 
-void for_each_line(File& file, FunctionRef<void(std::string_view, std::size_t)> visit) {
-  const std::string bytes = file.read_all();
-  std::string_view rest = bytes;
+std::string for_each_line(File& file, FunctionRef<void(std::string_view, std::size_t)> visit) {
+  std::string bytes = file.read_all();
   constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
-  if (rest.starts_with(kByteOrderMark)) rest.remove_prefix(kByteOrderMark.size());
+  if (bytes.starts_with(kByteOrderMark)) bytes.erase(0, kByteOrderMark.size());
+  std::string_view rest = bytes;
 
   // A lone CR ends lines only in a file that has no LF. Elsewhere it is part of a text.
   const char ending = rest.find('\n') == std::string_view::npos ? '\r' : '\n';
@@ -28,6 +28,7 @@ void for_each_line(File& file, FunctionRef<void(std::string_view, std::size_t)> 
     }
     visit(line, number);
   }
+  return bytes;
 }
 
 }  // namespace mpnet

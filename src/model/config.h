@@ -2,30 +2,34 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <filesystem>
+#include <string_view>
 
+#include "io/json.h"
+#include "mpnet/config.h"
 #include "ops/ops.h"
 
 namespace mpnet {
 
-/// The part of config.json that shapes the encoder. The defaults are transformers' own.
-struct EncoderConfig {
-  /// Throws ModelError for anything that we could not run faithfully.
-  static EncoderConfig read(const std::filesystem::path& path);
-
-  /// transformers pads with id 1 whatever the file says. Positions count from the next number.
-  static constexpr std::int32_t kPadId = 1;
-
-  std::size_t vocabulary = 30527;
-  std::size_t width = 768;
-  std::size_t layers = 12;
-  std::size_t heads = 12;
-  std::size_t feed_forward_width = 3072;
-  std::size_t positions = 512;
-  Activation activation = Activation::gelu;
-  float epsilon = 1e-12F;
-
-  std::size_t longest_sequence() const { return positions - kPadId - 1; }
+/// All that sets the encoders of one `model_type` apart, in transformers' names.
+struct Family {
+  std::string_view class_prefix;
+  std::string_view body;  ///< What the encoder's tensors start with, in a model with a head.
+  std::string_view query, key, value, attention_output, attention_norm;
+  bool relative_bias;  ///< Otherwise it has token types.
 };
+
+/// Throws ModelError, naming the file and the field, for anything that we could not run faithfully.
+MPNetConfig read_config(const Json& file, bool written_by_paddle = false);
+
+// These take a valid configuration.
+const Family& family_of(const MPNetConfig& config);
+Activation activation_of(const MPNetConfig& config);
+
+/// The id that takes no position. Positions count from the next number.
+std::int32_t padding_id(const MPNetConfig& config);
+
+inline std::size_t longest_sequence(const MPNetConfig& config) {
+  return config.max_position_embeddings - padding_id(config) - 1;
+}
 
 }  // namespace mpnet

@@ -1,14 +1,16 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
+#include <optional>
 #include <span>
 #include <vector>
 
 #include "base/function_ref.h"
 #include "base/thread_pool.h"
-#include "io/safetensors.h"
 #include "model/config.h"
+#include "model/parameters.h"
 #include "ops/ops.h"
 
 namespace mpnet {
@@ -22,17 +24,30 @@ struct TokenBatch {
 
   std::vector<std::int32_t> ids;
   Sequences sequences;
+
+  // These may be left empty.
+  std::vector<std::int32_t> position_ids;
+  std::vector<std::int32_t> places;   ///< As in AttentionOptions.
+  std::vector<std::uint8_t> visible;  ///< As in AttentionOptions.
 };
 
-/// MPNet's encoder, for any back end.
+struct ForwardOptions {
+  /// Only these tokens' vectors are wanted, which spares the others most of the last layer.
+  std::optional<std::span<const std::size_t>> rows{};
+  /// Get the embeddings and then each layer's output, and each layer's attention.
+  std::function<void(const Tensor&)> on_hidden_state{};
+  std::function<void(const Tensor&)> on_attention{};
+};
+
+/// The encoder of MPNet and of XLM-RoBERTa, for any back end.
 class Encoder {
  public:
   /// Loads the weights into `ops`, which must outlive it, in the arithmetic given for each layer.
-  Encoder(const EncoderConfig& config, const Safetensors& weights, const Ops& ops,
+  Encoder(const MPNetConfig& config, Parameters& parameters, const Ops& ops,
           FunctionRef<Arithmetic(std::size_t layer)> arithmetic_of, ThreadPool& pool);
 
-  /// tokens × width. The ids must be in the vocabulary, and the lengths within the position table.
-  Tensor forward(const TokenBatch& batch) const;
+  /// tokens × width. The ids must be in the vocabulary, and the positions within their table.
+  Tensor forward(const TokenBatch& batch, const ForwardOptions& options = {}) const;
 
  private:
   struct Layer {
@@ -47,6 +62,7 @@ class Encoder {
 
   const Ops& ops_;
   Activation activation_;
+  std::int32_t padding_id_;
   EmbeddingTables embeddings_;
   std::vector<Layer> layers_;
 };

@@ -1,31 +1,68 @@
 #pragma once
 
+#include <cstdint>
+#include <map>
 #include <memory>
+#include <mutex>
+#include <optional>
 #include <string>
 #include <vector>
 
-#include "io/safetensors.h"
+#include "io/weights.h"
 #include "ops/ops.h"
 
 namespace mpnet {
 
-/// Takes a checkpoint's tensors to a back end, by the names of their modules. Threads may share it.
+/// How to make the tensors that a checkpoint lacks.
+struct Initialization {
+  std::uint64_t seed = 0;
+  double deviation = 0;
+  std::size_t padding_row = 0;  ///< Zeros, in the word and position tables.
+};
+
+/// The source values of a model's parameters. The model's constructors are the one list of them:
+/// this notes what they ask for, so that it can be saved. Threads may share it.
+class Parameters {
+ public:
+  enum class Role { matrix, table, bias, gain };
+
+  /// Without `fresh`, a missing tensor is an error.
+  explicit Parameters(Weights stored, std::optional<Initialization> fresh = {})
+      : stored_(std::move(stored)), fresh_(fresh) {}
+
+  Tensor get(const std::string& name, const Shape& shape, Role role);
+
+  /// For a tensor that will not be read whole again.
+  void evict(const std::string& name, const Tensor& tensor) const;
+
+  /// Every tensor that was asked for.
+  StoredTensors used() const;
+
+ private:
+  Weights stored_;
+  std::optional<Initialization> fresh_;
+  mutable std::mutex mutex_;
+  StoredTensors used_;
+};
+
+/// Takes parameters to a back end, by the names of their modules.
 class ParameterLoader {
  public:
   /// `prefix` goes before every name.
-  ParameterLoader(const Safetensors& file, const Ops& ops, std::string prefix = "")
-      : file_(file), ops_(ops), prefix_(std::move(prefix)) {}
+  ParameterLoader(Parameters& parameters, const Ops& ops, std::string prefix = "")
+      : parameters_(parameters), ops_(ops), prefix_(std::move(prefix)) {}
 
-  ParameterLoader within(const std::string& module) const {
-    return {file_, ops_, prefix_ + module + "."};
+  ParameterLoader within(std::string_view module) const {
+    return {parameters_, ops_, name(module, "")};
   }
 
-  /// In main memory, in the checkpoint's type.
-  Tensor weight(const std::string& module, std::size_t rows, std::size_t columns) const;
+  /// These stay in main memory, in the checkpoint's type.
+  Tensor weight(std::string_view module, std::size_t rows, std::size_t columns) const;
+  Tensor bias(std::string_view module, std::size_t width) const;
+  /// On the CPU a table stays in its file, and only the rows that texts use come into memory.
+  Tensor table(std::string_view module, std::size_t rows, std::size_t width) const;
 
-  Tensor embedding_table(const std::string& module, std::size_t rows, std::size_t width) const;
-
-  LayerNorm layer_norm(const std::string& module, std::size_t width, float epsilon) const;
+  LayerNorm layer_norm(std::string_view module, std::size_t width, double epsilon) const;
 
   struct LinearShape {
     std::size_t inputs;
@@ -34,13 +71,18 @@ class ParameterLoader {
   };
 
   /// Several modules, each of this shape, become one layer.
-  std::unique_ptr<PackedLinear> linear(const std::vector<std::string>& modules, LinearShape shape,
-                                       Arithmetic arithmetic) const;
+  std::unique_ptr<PackedLinear> linear(const std::vector<std::string_view>& modules,
+                                       LinearShape shape, Arithmetic arithmetic) const;
+
+  /// A layer whose weight and bias belong to different modules.
+  std::unique_ptr<PackedLinear> tied_linear(std::string_view weight_module,
+                                            std::string_view bias_module, LinearShape shape,
+                                            Arithmetic arithmetic) const;
 
  private:
-  Tensor bias(const std::string& module, std::size_t width) const;
+  std::string name(std::string_view module, std::string_view part) const;
 
-  const Safetensors& file_;
+  Parameters& parameters_;
   const Ops& ops_;
   std::string prefix_;
 };

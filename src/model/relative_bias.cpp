@@ -18,6 +18,7 @@ std::size_t bucket_of(std::ptrdiff_t offset) {
 
 Tensor bias_by_offset(const Tensor& by_bucket, std::size_t longest) {
   const Tensor buckets = by_bucket.to_float();
+  longest = std::max(longest, kFirstOfLastBucket + 1);
   const auto reach = static_cast<std::ptrdiff_t>(longest) - 1;
   Tensor table = Tensor::zeros(buckets.columns(), 2 * longest - 1);
   for (std::size_t head = 0; head < table.rows(); ++head) {

@@ -65,6 +65,18 @@ void HostOps::download(const Tensor& x, std::span<float> host) const {
   std::copy_n(x.row(0), x.size(), host.data());
 }
 
+void HostOps::look_up(const Tensor& table, std::int32_t row, const EmbeddingTables& tables,
+                      float* out) {
+  if (row == tables.zero_row) return void(std::fill_n(out, table.columns(), 0.F));
+  table.copy_row(row, out);
+}
+
+Tensor HostOps::gather_rows(const Tensor& x, std::span<const std::size_t> rows) const {
+  Tensor out = Tensor::temporary(rows.size(), x.columns());
+  for (std::size_t r = 0; r < rows.size(); ++r) x.copy_row(rows[r], out.row(r));
+  return out;
+}
+
 Tensor HostOps::pool(const Tensor& x, const Sequences& sequences, std::span<const Pooling> modes,
                      std::size_t skip) const {
   Tensor out = Tensor::temporary(sequences.count(), modes.size() * x.columns());

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -20,15 +21,22 @@ enum class Activation { identity, gelu, gelu_tanh, relu, silu, tanh, sigmoid };
 /// Where the sequences lie among a batch's rows. There is no padding between them.
 class Sequences {
  public:
-  void append(std::size_t length) { offsets_.push_back(offsets_.back() + length); }
+  void append(std::size_t length) {
+    offsets_.push_back(offsets_.back() + length);
+    pair_offsets_.push_back(pair_offsets_.back() + length * length);
+  }
 
   std::size_t count() const { return offsets_.size() - 1; }
   std::size_t first_row(std::size_t i) const { return offsets_[i]; }
   std::size_t length(std::size_t i) const { return offsets_[i + 1] - offsets_[i]; }
   std::size_t rows() const { return offsets_.back(); }
 
+  /// Where a sequence's length × length matrix starts, if they all lie end to end.
+  std::size_t first_pair(std::size_t i) const { return pair_offsets_[i]; }
+
  private:
   std::vector<std::size_t> offsets_{0};
+  std::vector<std::size_t> pair_offsets_{0};
 };
 
 /// A linear layer as a checkpoint has it.
@@ -53,6 +61,7 @@ struct EmbeddingTables {
   Tensor words;      ///< vocabulary × width, in any type
   Tensor positions;  ///< positions × width, in any type
   LayerNorm norm;
+  std::int32_t zero_row = -1;  ///< This row of both tables counts as zeros.
 };
 
 struct SelfAttention {
@@ -63,6 +72,23 @@ struct SelfAttention {
 
   std::size_t heads() const { return bias.rows(); }
   std::size_t first_column(std::size_t query) const { return bias.columns() / 2 - query; }
+
+  /// For key - query. The table's ends stand for every greater distance.
+  std::size_t column(std::ptrdiff_t offset) const {
+    const auto reach = static_cast<std::ptrdiff_t>(bias.columns() / 2);
+    return static_cast<std::size_t>(reach + std::clamp(offset, -reach, reach));
+  }
+};
+
+/// What makes attention general. Each part may be left empty.
+struct AttentionOptions {
+  /// A token's place for the bias, rather than its index. Sequences longer than the table need
+  /// them.
+  std::span<const std::int32_t> places{};
+  /// For each sequence, queries × keys: 0 hides the key. A query that sees none gives zeros.
+  std::span<const std::uint8_t> visible{};
+  /// Receives heads × (queries × keys for each sequence).
+  Tensor* probabilities = nullptr;
 };
 
 /// The operations that models are written in. Activations are float32, tokens × width.
@@ -103,7 +129,11 @@ class Ops {
   /// softmax(Q Kᵀ / √d + bias) V within each sequence and head. A row of `qkv` holds a token's
   /// queries, then its keys, then its values.
   virtual Tensor attention(const Tensor& qkv, const Sequences& sequences,
-                           const SelfAttention& layer) const = 0;
+                           const SelfAttention& layer, const AttentionOptions& options) const = 0;
+
+  virtual Tensor layer_norm(const Tensor& x, const LayerNorm& norm) const = 0;
+
+  virtual Tensor gather_rows(const Tensor& x, std::span<const std::size_t> rows) const = 0;
 
   /// A row for each sequence, with the modes' results side by side. The first `skip` tokens of a
   /// sequence take no part, except that its last token always does.

@@ -29,4 +29,11 @@ std::vector<std::size_t> cut_into_batches(std::span<const std::size_t> lengths, 
   return cuts;
 }
 
+void for_each_batch(const Engine& engine, std::span<const std::size_t> lengths,
+                    ThreadPool::RangeBody work) {
+  const std::vector<std::size_t> cuts =
+      cut_into_batches(lengths, engine.token_budget(), engine.pool().size());
+  engine.pool().for_each_task(cuts.size() - 1, [&](std::size_t b) { work(cuts[b], cuts[b + 1]); });
+}
+
 }  // namespace mpnet

@@ -7,6 +7,7 @@
 
 #include "base/fail.h"
 #include "runtime/batching.h"
+#include "text/encoding.h"
 
 namespace mpnet {
 namespace {
@@ -25,7 +26,7 @@ class Run {
   Run(const EmbeddingCall& call, const Texts& texts)
       : call_(call), texts_(texts), vectors_(texts.size(), call.head.dimension()) {
     if (!call.pool_prompt && !call.prompt.empty()) {
-      skip_ = call.tokenizer.encode(call.prompt, tokenize_options()).ids.size() - 1;  // Less </s>.
+      skip_ = encode(call.prompt).ids.size() - 1;  // Less </s>.
     }
   }
 
@@ -53,43 +54,45 @@ class Run {
   }
 
  private:
-  TokenizeOptions tokenize_options() const { return {call_.max_length, OffsetUnit::none}; }
+  Encoding encode(std::string_view text) const {
+    return mpnet::encode(call_.model.tokenizer, {text},
+                         {.max_length = call_.max_length, .offsets = OffsetUnit::none});
+  }
 
   Encoding tokenize(std::size_t row) const {
-    try {
-      if (call_.prompt.empty()) return call_.tokenizer.encode(texts_[row], tokenize_options());
-      // Alone first, so that an error counts bytes from the text's own start.
-      call_.tokenizer.encode(texts_[row], tokenize_options());
-      return call_.tokenizer.encode(std::string(call_.prompt).append(texts_[row]),
-                                    tokenize_options());
-    } catch (const InputError& error) {
-      fail<InputError>("text {}: {}", row + 1, error.what());
-    }
+    return naming_input("text", row, [&] {
+      if (call_.prompt.empty()) return encode(texts_[row]);
+      try {
+        return encode(std::string(call_.prompt).append(texts_[row]));
+      } catch (const InputError&) {
+        encode(texts_[row]);  // Fails too, counting bytes from the text's own start.
+        throw;
+      }
+    });
   }
 
   void embed_window(std::span<const Original> originals) {
-    ThreadPool& pool = call_.engine.pool();
+    const Engine& engine = call_.model.network.engine();
     std::vector<Encoding> encodings(originals.size());
     std::vector<std::size_t> lengths(originals.size());
-    pool.for_ranges(originals.size(), 8, [&](std::size_t begin, std::size_t end) {
+    engine.pool().for_ranges(originals.size(), 8, [&](std::size_t begin, std::size_t end) {
       for (std::size_t i = begin; i < end; ++i) {
         encodings[i] = tokenize(originals[i].row);
         lengths[i] = encodings[i].ids.size();
       }
     });
 
-    const std::vector<std::size_t> cuts =
-        cut_into_batches(lengths, call_.engine.token_budget(), pool.size());
-    pool.for_each_task(cuts.size() - 1, [&](std::size_t b) {
-      const std::size_t count = cuts[b + 1] - cuts[b];
-      embed_batch(originals.subspan(cuts[b], count), std::span(encodings).subspan(cuts[b], count));
+    for_each_batch(engine, lengths, [&](std::size_t begin, std::size_t end) {
+      embed_batch(originals.subspan(begin, end - begin),
+                  std::span(encodings).subspan(begin, end - begin));
     });
   }
 
   void embed_batch(std::span<const Original> originals, std::span<const Encoding> encodings) {
     TokenBatch batch;
     for (const Encoding& encoding : encodings) batch.append(encoding.ids);
-    const Tensor pooled = call_.head.forward(call_.encoder.forward(batch), batch.sequences, skip_);
+    const Tensor pooled =
+        call_.head.forward(call_.model.network.encoder().forward(batch), batch.sequences, skip_);
 
     for (std::size_t i = 0; i < originals.size(); ++i) {
       if (!std::all_of(pooled.row(i), pooled.row(i + 1),
@@ -117,7 +120,7 @@ class Run {
   Matrix vectors_;
   std::size_t skip_ = 0;
   std::mutex progress_mutex_;
-  EmbedProgress progress_;
+  Progress progress_{.total = texts_.size()};
 };
 
 }  // namespace

@@ -22,9 +22,9 @@ EmbeddingHead::EmbeddingHead(const EmbeddingRecipe& recipe, std::size_t encoder_
 void EmbeddingHead::add_step(const DenseModule& dense) {
   if (dense.inputs != dimension_) {
     fail<ModelError>("the Dense module in {} takes {} values, but is given {}",
-                     dense.weights.parent_path().string(), dense.inputs, dimension_);
+                     dense.weights.named.parent_path().string(), dense.inputs, dimension_);
   }
-  const Safetensors weights(dense.weights);
+  Parameters weights(dense.weights.read());
   const auto load = [&](const std::string& name, bool has_bias) -> std::shared_ptr<PackedLinear> {
     return ParameterLoader(weights, ops_)
         .linear({name}, {dense.inputs, dense.outputs, has_bias}, Arithmetic::float32);

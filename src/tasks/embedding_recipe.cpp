@@ -186,10 +186,4 @@ EmbeddingRecipe EmbeddingRecipe::read(ModelFiles& files, const Settings& setting
   return recipe;
 }
 
-fs::path EmbeddingRecipe::find_encoder_folder(ModelFiles& files) {
-  if (files.find("tokenizer.json") || files.find("vocab.txt")) return {};
-  const std::vector<Json> modules = Json::read_if_any(files.find("modules.json")).items();
-  return modules.empty() ? fs::path() : folder_of(modules.front());
-}
-
 }  // namespace mpnet

@@ -7,14 +7,13 @@
 #include <variant>
 #include <vector>
 
-#include "hub/model_files.h"
-#include "ops/ops.h"
+#include "runtime/loading.h"
 #include "tasks/similarity.h"
 
 namespace mpnet {
 
 struct DenseModule {
-  std::filesystem::path weights;
+  WeightFiles weights;
   std::size_t inputs = 0;
   std::size_t outputs = 0;
   bool has_bias = true;
@@ -29,9 +28,6 @@ struct EmbeddingRecipe {
   /// Reads modules.json and what it names, in the old layout or the new, then applies the user's
   /// pooling and normalisation. A model without modules.json gets mean pooling.
   static EmbeddingRecipe read(ModelFiles& files, const Settings& settings);
-
-  /// The subfolder with the encoder and its tokenizer.
-  static std::filesystem::path find_encoder_folder(ModelFiles& files);
 
   std::filesystem::path encoder_folder;
   std::optional<std::size_t> max_length;

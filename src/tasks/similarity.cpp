@@ -16,9 +16,9 @@ double sum(Row a, Row b, Term term) {
   return std::transform_reduce(a.begin(), a.end(), b.begin(), 0.0, std::plus{}, term);
 }
 
-std::vector<double> lengths_of(const Matrix& matrix) {
-  std::vector<double> lengths(matrix.rows());
-  for (std::size_t r = 0; r < matrix.rows(); ++r) {
+std::vector<double> divisors_of(Similarity function, const Matrix& matrix) {
+  std::vector<double> lengths(matrix.rows(), 1);
+  for (std::size_t r = 0; function == Similarity::cosine && r < matrix.rows(); ++r) {
     lengths[r] = std::max(std::sqrt(dot(matrix.row(r), matrix.row(r))), 1e-12);
   }
   return lengths;
@@ -43,12 +43,12 @@ Matrix similarity(Similarity function, const Matrix& a, const Matrix& b) {
     fail<InputError>("vectors of width {} cannot be compared with ones of width {}", a.columns(),
                      b.columns());
   }
-  const std::vector<double> a_lengths = lengths_of(a);
-  const std::vector<double> b_lengths = lengths_of(b);
+  const std::vector<double> a_lengths = divisors_of(function, a);
+  const std::vector<double> b_lengths = divisors_of(function, b);
   Matrix scores(a.rows(), b.rows());
   for (std::size_t i = 0; i < a.rows(); ++i) {
     for (std::size_t j = 0; j < b.rows(); ++j) {
-      const double scale = function == Similarity::cosine ? a_lengths[i] * b_lengths[j] : 1;
+      const double scale = a_lengths[i] * b_lengths[j];
       scores.row(i)[j] = static_cast<float>(unscaled_score(function, a.row(i), b.row(j)) / scale);
     }
   }

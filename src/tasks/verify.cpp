@@ -16,7 +16,7 @@ constexpr std::size_t kTextsATurn = 256;
 
 struct Turn {
   Matrix vectors;
-  EmbedProgress totals;
+  Progress totals;
   double seconds = 0;
 };
 
@@ -77,7 +77,7 @@ Verification verify(std::string_view model, const Settings& settings, const Text
   std::size_t done = 0;
   const auto take_turn = [&](const TextEmbedding& embedding, const Texts& part) {
     Turn turn;
-    const auto on_progress = [&](const EmbedProgress& progress) {
+    const auto on_progress = [&](const Progress& progress) {
       turn.totals = progress;
       if (options.on_progress) options.on_progress(done + progress.texts, 2 * report.texts);
     };

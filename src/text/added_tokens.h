@@ -15,6 +15,7 @@ namespace mpnet {
 struct AddedToken {
   std::string content;
   std::int32_t id = 0;
+  bool special = false;      ///< Decoding can leave it out.
   bool normalized = false;   ///< It is sought in the normalised text rather than the raw one.
   bool single_word = false;  ///< It does not count inside a word.
   bool lstrip = false;       ///< Its offsets take in the whitespace before it,

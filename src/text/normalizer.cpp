@@ -45,10 +45,7 @@ class Normalizer {
         continue;
       }
       const auto [code, size] = decode_utf8(text, at);
-      if (size == 0) {
-        fail<InputError>("byte {} (0x{:02X}) is not UTF-8", at + 1,
-                         static_cast<unsigned char>(text[at]));
-      }
+      if (size == 0) fail_as_not_utf8(text, at);
       put_character(code, {at, at + size});
       at += size;
     }
@@ -144,6 +141,10 @@ class Normalizer {
 };
 
 }  // namespace
+
+void fail_as_not_utf8(std::string_view text, std::size_t at) {
+  fail<InputError>("byte {} (0x{:02X}) is not UTF-8", at + 1, static_cast<unsigned char>(text[at]));
+}
 
 void normalize(std::string_view text, Offsets part, const NormalizerOptions& options,
                NormalizedText& out) {

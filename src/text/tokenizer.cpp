@@ -1,12 +1,10 @@
 #include "text/tokenizer.h"
 
 #include <algorithm>
-#include <limits>
 
 #include "base/fail.h"
 #include "base/utf8.h"
 #include "text/unicode.h"
-#include "text/words.h"
 
 namespace mpnet {
 namespace {
@@ -25,8 +23,10 @@ void split_on(const AddedTokenFinder& finder, std::string_view text, Offsets par
   on_stretch(part);
 }
 
+}  // namespace
+
 // Offsets ascend, but for a few that step back, so a cursor that moves both ways takes linear time.
-void convert_to_code_points(std::string_view text, std::vector<Offsets>& offsets) {
+void convert_to_code_points(std::string_view text, std::span<Offsets> offsets) {
   std::size_t byte = 0;
   std::size_t code_point = 0;
   const auto move_to = [&](std::size_t target) {
@@ -37,29 +37,15 @@ void convert_to_code_points(std::string_view text, std::vector<Offsets>& offsets
   for (Offsets& place : offsets) place = {move_to(place.begin), move_to(place.end)};
 }
 
-// Keeps `keep` of the items after the first.
-template <class T>
-void truncate(std::vector<T>& items, std::size_t keep, bool from_left) {
-  if (items.empty()) return;
-  if (from_left) items.erase(items.begin() + 1, items.end() - static_cast<std::ptrdiff_t>(keep));
-  items.resize(1 + keep);
-}
-
-}  // namespace
-
 // The state of one text's encoding.
 class Tokenizer::Pass {
  public:
-  Pass(const Tokenizer& tokenizer, std::string_view text, bool with_offsets, Encoding& out)
+  Pass(const Tokenizer& tokenizer, std::string_view text, Pieces& out)
       : tokenizer_(tokenizer),
         text_(text),
-        normalized_{.bytes = {}, .track_origins = with_offsets},
-        out_(out) {}
-
-  void push(std::int32_t id, Offsets place) {
-    out_.ids.push_back(id);
-    if (normalized_.track_origins) out_.offsets.push_back(place);
-  }
+        normalized_{.bytes = {}, .track_origins = out.with_offsets},
+        out_(out),
+        first_piece_(out.size()) {}
 
   void encode_chunk(Offsets chunk) {
     split_on(
@@ -69,47 +55,22 @@ class Tokenizer::Pass {
 
  private:
   void encode_stretch(Offsets stretch) {
-    normalize(text_, stretch, tokenizer_.spec_.normalizer, normalized_);
+    const Segmenter& segmenter = *tokenizer_.segmenter_;
+    segmenter.normalize(text_, stretch, normalized_);
     const std::size_t size = normalized_.bytes.size();
     normalized_.bytes.append(WordPieceTable::kOverread, '\0');
-    const std::string_view bytes(normalized_.bytes.data(), size);
     split_on(
-        tokenizer_.normalized_tokens_, bytes, {0, size},
-        [&](Offsets words) {
-          for_each_word(bytes, words, [&](Offsets word) { push_pieces(word); });
-        },
-        [&](const AddedToken& token, Offsets place) { push_added(token, origin_of(place)); });
-  }
-
-  Offsets origin_of(Offsets place) const {
-    if (!normalized_.track_origins) return {};
-    return {normalized_.origins[place.begin].begin, normalized_.origins[place.end - 1].end};
-  }
-
-  // A word that is too long, or that has any part with no piece, is unknown as a whole.
-  void push_pieces(Offsets word) {
-    const std::string_view bytes(normalized_.bytes.data() + word.begin, word.end - word.begin);
-    const std::size_t longest = tokenizer_.spec_.longest_word;
-    const std::size_t before = out_.ids.size();
-    std::size_t at = 0;
-    if (bytes.size() <= longest || count_code_points(bytes) <= longest) {
-      for (const WordPieceTable* table = &tokenizer_.first_pieces_;;
-           table = &tokenizer_.later_pieces_) {
-        const auto [id, size] = table->longest_piece({bytes.data() + at, bytes.size() - at});
-        if (size == 0) break;
-        push(id, origin_of({word.begin + at, word.begin + at + size}));
-        at += size;
-        if (at == bytes.size()) return;
-      }
-    }
-    out_.ids.resize(before);
-    if (normalized_.track_origins) out_.offsets.resize(before);
-    push(tokenizer_.spec_.unknown_id, origin_of(word));
+        tokenizer_.normalized_tokens_, {normalized_.bytes.data(), size}, {0, size},
+        [&](Offsets words) { segmenter.split(normalized_, words, out_); },
+        [&](const AddedToken& token, Offsets place) {
+          push_added(token, normalized_.origin_of(place));
+        });
   }
 
   void push_added(const AddedToken& token, Offsets place) {
-    if (normalized_.track_origins && !tokenizer_.spec_.trim_offsets) {
-      while (token.lstrip && place.begin > out_.offsets.back().end) {
+    if (out_.with_offsets && !tokenizer_.spec_.trim_offsets) {
+      const std::size_t taken = out_.size() > first_piece_ ? out_.offsets.back().end : 0;
+      while (token.lstrip && place.begin > taken) {
         const auto [code, size] = decode_utf8_before(text_, place.begin);
         if (!unicode::has(code, unicode::kWhitespace)) break;
         place.begin -= size;
@@ -120,19 +81,21 @@ class Tokenizer::Pass {
         place.end += size;
       }
     }
-    push(token.id, place);
+    out_.push(token.id, place);
+    ++out_.word;
   }
 
   const Tokenizer& tokenizer_;
   std::string_view text_;
   NormalizedText normalized_;
-  Encoding& out_;
+  Pieces& out_;
+  std::size_t first_piece_;
 };
 
 Tokenizer::Tokenizer(TokenizerSpec spec)
     : spec_(std::move(spec)),
-      first_pieces_(spec_.vocabulary, ""),
-      later_pieces_(spec_.vocabulary, spec_.continuation_prefix) {
+      segmenter_(spec_.unigram ? make_unigram_segmenter(spec_, *spec_.unigram)
+                               : make_word_piece_segmenter(spec_)) {
   const auto name = [&](std::size_t id, std::string_view token) {
     if (id >= tokens_.size()) tokens_.resize(id + 1);
     tokens_[id] = token;
@@ -141,10 +104,11 @@ Tokenizer::Tokenizer(TokenizerSpec spec)
 
   for (const AddedToken& listed : spec_.added_tokens) {
     name(listed.id, listed.content);
+    if (listed.special) special_ids_.insert(listed.id);
     AddedToken token = listed;
     if (token.normalized) {
       NormalizedText normalized;
-      normalize(listed.content, {0, listed.content.size()}, spec_.normalizer, normalized);
+      segmenter_->normalize(listed.content, {0, listed.content.size()}, normalized);
       token.content = normalized.bytes;
     }
     for (std::size_t at = 1; at < token.content.size(); ++at) {
@@ -165,16 +129,12 @@ bool Tokenizer::may_be_inside_added_token(std::string_view before) const {
   });
 }
 
-// Whether a text can be cut before this character with no effect on its tokens: it must end a word,
-// be left alone by the normaliser but for spaces, and continue no added token.
+// Whether a text can be cut before this character with no effect on its tokens. The normaliser may
+// put a space there.
 bool Tokenizer::can_cut(std::string_view before, char32_t code) const {
-  using namespace unicode;
-  const bool spaced =
-      has(code, kWhitespace) || (spec_.normalizer.space_ideographs && has(code, kIdeograph));
-  if (!spaced && (!has(code, kPunctuation) || is_word_character(code))) return false;
-  if (has(code, kControl | kDecomposes)) return false;
+  if (!segmenter_->can_cut_before(code)) return false;
   const bool continues_token =
-      inside_added_tokens_.contains(code) || (spaced && inside_added_tokens_.contains(U' '));
+      inside_added_tokens_.contains(code) || inside_added_tokens_.contains(U' ');
   return !continues_token || !may_be_inside_added_token(before);
 }
 
@@ -186,31 +146,56 @@ std::size_t Tokenizer::chunk_end(std::string_view text, std::size_t begin) const
   return text.size();
 }
 
-Encoding Tokenizer::encode(std::string_view text, const TokenizeOptions& options) const {
-  const std::size_t limit = options.max_length.value_or(std::numeric_limits<std::size_t>::max());
-  if (limit < kSpecialTokens) {
-    fail<InputError>("the maximum length is {}, but <s> and </s> alone take 2 tokens", limit);
-  }
-
-  Encoding encoding;
-  encoding.ids.reserve(std::min(text.size(), kChunkBytes) / 3 + 8);
-  Pass pass(*this, text, options.offsets != OffsetUnit::none, encoding);
-  pass.push(spec_.first_id, {});
-  const auto over_limit = [&] { return encoding.ids.size() >= limit; };  // </s> is still to come.
-  for (std::size_t begin = 0; begin < text.size() && (spec_.truncate_left || !over_limit());) {
+void Tokenizer::append_pieces(std::string_view text, OffsetUnit offsets, std::size_t enough,
+                              Pieces& out) const {
+  const std::size_t before = out.size();
+  Pass pass(*this, text, out);
+  for (std::size_t begin = 0; begin < text.size() && out.size() <= enough;) {
     const std::size_t end = chunk_end(text, begin);
     pass.encode_chunk({begin, end});
     begin = end;
   }
+  if (offsets == OffsetUnit::code_points)
+    convert_to_code_points(text, std::span(out.offsets).subspan(before));
+}
 
-  encoding.truncated = over_limit();
-  if (encoding.truncated) {
-    truncate(encoding.ids, limit - kSpecialTokens, spec_.truncate_left);
-    truncate(encoding.offsets, limit - kSpecialTokens, spec_.truncate_left);
+Pieces Tokenizer::split(const TokenizerInput::Text& text, OffsetUnit offsets, bool word_ids,
+                        std::size_t enough) const {
+  Pieces out{.with_offsets = offsets != OffsetUnit::none, .with_words = word_ids};
+  if (const auto* whole = std::get_if<std::string_view>(&text)) {
+    out.ids.reserve(std::min(whole->size(), kChunkBytes) / 3 + 8);
+    append_pieces(*whole, offsets, enough, out);
+    return out;
   }
-  if (options.offsets == OffsetUnit::code_points) convert_to_code_points(text, encoding.offsets);
-  pass.push(spec_.last_id, {});
-  return encoding;
+  const Texts& words = std::get<Words>(text).words;
+  for (std::size_t w = 0; w < words.size() && out.size() <= enough; ++w) {
+    const std::size_t before = out.words.size();
+    append_pieces(words[w], offsets, enough, out);
+    std::ranges::fill(std::span(out.words).subspan(before), static_cast<std::int32_t>(w));
+  }
+  return out;
+}
+
+std::string Tokenizer::decode(std::span<const std::int32_t> ids, bool skip_special) const {
+  std::vector<std::string_view> tokens;
+  for (const std::int32_t id : ids) {
+    if (!skip_special || !is_special(id)) tokens.push_back(token(id));
+  }
+  return segmenter_->join(tokens);
+}
+
+std::int32_t Tokenizer::id_of(std::string_view token) const {
+  std::call_once(ids_made_, [&] {
+    for (const auto& entry : spec_.vocabulary) ids_[entry.token] = entry.id;
+    for (const AddedToken& added : spec_.added_tokens) ids_[added.content] = added.id;
+  });
+  const auto found = ids_.find(token);
+  return found == ids_.end() ? spec_.ids.unknown : found->second;
+}
+
+std::int32_t Tokenizer::mask_id() const {
+  if (!spec_.ids.mask) fail<ModelError>("the model's tokenizer has no mask token");
+  return *spec_.ids.mask;
 }
 
 std::string_view Tokenizer::token(std::int32_t id) const {

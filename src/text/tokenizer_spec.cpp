@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "base/base64.h"
 #include "base/fail.h"
 #include "io/json.h"
 #include "io/lines.h"
@@ -10,7 +11,7 @@
 namespace mpnet {
 namespace {
 
-constexpr std::size_t kMostIds = 1 << 24;
+constexpr std::size_t kMostIds = (1 << 24) - 1;
 
 std::int32_t id_of(const Json& id) {
   if (id.as<std::size_t>() >= kMostIds) id.reject(fmt::format("below {}", kMostIds));
@@ -37,6 +38,18 @@ NormalizerOptions normalizer_from(const Json& settings, const char* ideographs_k
           .lowercase = lowercase};
 }
 
+std::string character_map_in(const Json& normalizer) {
+  std::vector<Json> steps = normalizer["normalizers"].items();
+  steps.push_back(normalizer);
+  for (const Json& step : steps) {
+    const Json map = step["precompiled_charsmap"];
+    if (!map) continue;
+    if (auto bytes = decode_base64(map.as<std::string>())) return std::move(*bytes);
+    fail<ModelError>("{} is not Base64", map.where());
+  }
+  return {};
+}
+
 class SpecReader {
  public:
   explicit SpecReader(Json config) : config_(std::move(config)) {
@@ -45,30 +58,14 @@ class SpecReader {
 
   void read_tokenizer_json(const Json& file) {
     const Json model = file["model"];
-    if (model["type"]) require_type(model, "WordPiece");
-    require_type(file["normalizer"], "BertNormalizer");
-    require_type(file["pre_tokenizer"], "BertPreTokenizer");
-
-    for (const Json& entry : model["vocab"].items())
-      spec_.vocabulary.push_back({entry.key(), id_of(entry)});
-    // Ids follow frequency, so in this order the commonest tokens get the best places in a table.
-    std::sort(spec_.vocabulary.begin(), spec_.vocabulary.end(),
-              [](const auto& a, const auto& b) { return a.id < b.id; });
-    unknown_token_ = model["unk_token"].value_or(unknown_token_);
-    spec_.continuation_prefix =
-        model["continuing_subword_prefix"].value_or(spec_.continuation_prefix);
-    spec_.longest_word = model["max_input_chars_per_word"].value_or(spec_.longest_word);
+    const bool unigram =
+        model["type"].value_or<std::string>(model.has("unk_id") ? "Unigram" : "") == "Unigram";
+    unigram ? read_unigram(file) : read_word_piece(file);
     for (const Json& token : file["added_tokens"].items()) add_described(token, id_of(token["id"]));
 
     spec_.trim_offsets = file["post_processor"]["trim_offsets"].value_or(false);
 
-    // transformers' generic classes take the file as it is. MPNet's own rebuilds the rest.
-    const auto type = config_["tokenizer_class"].value_or<std::string>("");
-    if (type != "PreTrainedTokenizerFast" && type != "TokenizersBackend") return;
-    const Json normalizer = file["normalizer"];
-    spec_.normalizer = normalizer_from(normalizer, "handle_chinese_chars", "lowercase");
-    spec_.normalizer.clean_text = normalizer["clean_text"].value_or(true);
-    read_wrapping(file["post_processor"]);
+    if (is_generic()) read_wrapping(file["post_processor"]);
   }
 
   void read_vocab_txt(const std::filesystem::path& path, const Json& added, Json special_tokens) {
@@ -85,6 +82,7 @@ class SpecReader {
   TokenizerSpec finish() && {
     spec_.model_max_length = config_["model_max_length"].optional<double>();
     spec_.truncate_left = config_["truncation_side"].value_or<std::string>("right") == "left";
+    spec_.pad_left = config_["padding_side"].value_or<std::string>("right") == "left";
     if (config_["split_special_tokens"].value_or(false))
       config_["split_special_tokens"].reject("false");
 
@@ -96,6 +94,65 @@ class SpecReader {
   }
 
  private:
+  // transformers' generic classes take tokenizer.json as it is. The others take its vocabulary, and
+  // rebuild the rest.
+  bool is_generic() const {
+    const auto type = config_["tokenizer_class"].value_or<std::string>("");
+    return type == "PreTrainedTokenizerFast" || type == "TokenizersBackend";
+  }
+
+  void read_word_piece(const Json& file) {
+    const Json model = file["model"];
+    const Json normalizer = file["normalizer"];
+    if (model["type"]) require_type(model, "WordPiece");
+    require_type(normalizer, "BertNormalizer");
+    require_type(file["pre_tokenizer"], "BertPreTokenizer");
+
+    for (const Json& entry : model["vocab"].items())
+      spec_.vocabulary.push_back({entry.key(), id_of(entry)});
+    // Ids follow frequency, so in this order the commonest tokens get the best places in a table.
+    std::ranges::sort(spec_.vocabulary, {}, &VocabularyEntry::id);
+    unknown_token_ = model["unk_token"].value_or(unknown_token_);
+    spec_.continuation_prefix =
+        model["continuing_subword_prefix"].value_or(spec_.continuation_prefix);
+    spec_.longest_word = model["max_input_chars_per_word"].value_or(spec_.longest_word);
+    if (!is_generic()) return;
+    spec_.normalizer = normalizer_from(normalizer, "handle_chinese_chars", "lowercase");
+    spec_.normalizer.clean_text = normalizer["clean_text"].value_or(true);
+  }
+
+  void read_unigram(const Json& file) {
+    const Json model = file["model"];
+    UnigramSpec& unigram = spec_.unigram.emplace();
+    const std::vector<Json> entries = model["vocab"].items();
+    if (entries.size() >= kMostIds) model["vocab"].reject(fmt::format("shorter than {}", kMostIds));
+    for (const Json& entry : entries) {
+      const std::vector<Json> fields = entry.items();
+      if (fields.size() != 2) entry.reject("a piece and its score");
+      spec_.vocabulary.push_back(
+          {fields[0].as<std::string>(), static_cast<std::int32_t>(unigram.scores.size())});
+      unigram.scores.push_back(fields[1].as<double>());
+    }
+    if (model["unk_id"].as<std::size_t>() >= entries.size())
+      model["unk_id"].reject("one of the vocabulary's ids");
+    unigram.unknown_id = id_of(model["unk_id"]);
+    unknown_token_ = spec_.vocabulary[unigram.unknown_id].token;
+    unigram.character_map = character_map_in(file["normalizer"]);
+    unigram.add_prefix_space = config_["add_prefix_space"].value_or(true);
+    spec_.normalizer.lowercase = false;
+    if (!is_generic()) return;
+
+    if (model["byte_fallback"].value_or(false)) model["byte_fallback"].reject("false");
+    if (file["normalizer"]) require_type(file["normalizer"], "Precompiled");
+    const std::vector<Json> steps = file["pre_tokenizer"]["pretokenizers"].items();
+    if (steps.size() != 2) file["pre_tokenizer"].reject("WhitespaceSplit and then Metaspace");
+    require_type(steps[0], "WhitespaceSplit");
+    require_type(steps[1], "Metaspace");
+    const auto scheme = steps[1]["prepend_scheme"].value_or<std::string>("always");
+    if (scheme == "first") steps[1]["prepend_scheme"].reject("always or never");
+    unigram.add_prefix_space = steps[1]["add_prefix_space"].value_or(scheme == "always");
+  }
+
   Json special(std::string_view key) const {
     return config_[key] ? config_[key] : special_tokens_[key];
   }
@@ -123,15 +180,16 @@ class SpecReader {
       if (!id) fail<ModelError>("the tokenizer's vocabulary lacks its special token {}", content);
       return *id;
     };
-    spec_.first_id = require(wrapping_ ? wrapping_->first : role("cls_token", "<s>"));
-    spec_.last_id = require(wrapping_ ? wrapping_->second : role("sep_token", "</s>"));
-    spec_.unknown_id = require(role("unk_token", unknown_token_));
+    spec_.ids.bos = require(wrapping_ ? wrapping_->first : role("cls_token", "<s>"));
+    spec_.ids.eos = require(wrapping_ ? wrapping_->second : role("sep_token", "</s>"));
+    spec_.ids.unknown = require(role("unk_token", unknown_token_));
     add_special(role("bos_token", "<s>"));
     add_special(role("eos_token", "</s>"));
-    add_special(role("pad_token", "<pad>"));
+    spec_.ids.pad = add_special(role("pad_token", "<pad>"));
     // Nothing else shows that a vocab.txt is whole: MPNet's ends with this token.
     const std::string mask = role("mask_token", "<mask>");
-    if (!add_special(mask, /*lstrip=*/true) && from_vocab_txt_) {
+    spec_.ids.mask = add_special(mask, /*lstrip=*/true);
+    if (!spec_.ids.mask && from_vocab_txt_) {
       fail<ModelError>("vocab.txt is cut off or is not MPNet's: it lacks {}", mask);
     }
     for (const char* key : {"additional_special_tokens", "extra_special_tokens"}) {
@@ -145,10 +203,13 @@ class SpecReader {
   }
 
   std::optional<std::int32_t> add_special(const std::string& content, bool lstrip = false) {
-    if (const AddedToken* added = find_added(content)) return added->id;
+    if (AddedToken* added = find_added(content)) {
+      added->special = true;
+      return added->id;
+    }
     for (const VocabularyEntry& entry : spec_.vocabulary) {
       if (entry.token != content) continue;
-      add({.content = content, .id = entry.id, .lstrip = lstrip});
+      add({.content = content, .id = entry.id, .special = true, .lstrip = lstrip});
       return entry.id;
     }
     return std::nullopt;
@@ -157,6 +218,7 @@ class SpecReader {
   void add_described(const Json& token, std::int32_t id) {
     add({.content = content_of(token),
          .id = id,
+         .special = token["special"].value_or(false),
          .normalized = token["normalized"].value_or(!token["special"].value_or(false)),
          .single_word = token["single_word"].value_or(false),
          .lstrip = token["lstrip"].value_or(false),
@@ -185,7 +247,13 @@ class SpecReader {
 
 }  // namespace
 
-std::optional<TokenizerSpec> read_tokenizer_spec(FileFinder find) {
+std::optional<TokenizerSpec> read_tokenizer_spec(FileFinder find_file) {
+  decltype(TokenizerSpec::files) files;
+  const auto find = [&](const std::string& name) {
+    auto path = find_file(name);
+    if (path) files[name] = std::make_shared<MappedFile>(*path);
+    return path;
+  };
   const auto tokenizer_json = find("tokenizer.json");
   const auto vocab_txt = tokenizer_json ? std::nullopt : find("vocab.txt");
   if (!tokenizer_json && !vocab_txt) return std::nullopt;
@@ -197,7 +265,9 @@ std::optional<TokenizerSpec> read_tokenizer_spec(FileFinder find) {
     reader.read_vocab_txt(*vocab_txt, Json::read_if_any(find("added_tokens.json")),
                           Json::read_if_any(find("special_tokens_map.json")));
   }
-  return std::move(reader).finish();
+  TokenizerSpec spec = std::move(reader).finish();
+  spec.files = std::move(files);
+  return spec;
 }
 
 }  // namespace mpnet

@@ -246,6 +246,14 @@ SIMILAR_TEXTS = ["the ferry leaves", "a train is late", "the ferry leaves at noo
 # On both sides of each bucket's edge, of the change to integer attention, and of the limits.
 REAL_LENGTHS = [3, 8, 9, 12, 13, 16, 17, 23, 24, 32, 33, 46, 47, 64, 65, 91, 92, 127, 128, 384, 520]
 REAL_MODELS = ("all-mpnet-base-v2", "paraphrase-mpnet-base-v2")
+MULTILINGUAL = "paraphrase-multilingual-mpnet-base-v2"
+REAL_MASKED = [
+    "The ferry leaves at <mask>.",
+    "Paris is the <mask> of France.",
+    "Die <mask> fährt um zwölf <mask> ab.",
+    "Паром отходит в <mask>.",
+    "渡轮中午<mask>。",
+]
 
 
 def with_similarity(model, function):

@@ -3,6 +3,7 @@
 import json
 import os
 import subprocess
+from pathlib import Path
 
 import numpy as np
 
@@ -31,14 +32,42 @@ def json_lines(text):
 
 
 def on_texts(command, model, texts, *flags, **options):
-    lines = "".join(json.dumps({"text": text}) + "\n" for text in texts).encode()
-    flags = ("--model", model, "--input-format", "jsonl", "--json", *flags)
-    return json_lines(mpnet(command, *flags, stdin=lines, **options).stdout)
+    return on_records(command, model, [{"text": text} for text in texts], *flags, **options)
 
 
 def embed(model, texts, *flags, **options):
     rows = on_texts("embed", model, texts, *flags, **options)
     return np.array([row["embedding"] for row in rows], dtype=np.float32)
+
+
+def on_records(command, model, records, *flags, **options):
+    lines = "".join(json.dumps(record) + "\n" for record in records).encode()
+    flags = ("--model", model, "--input-format", "jsonl", "--json", *flags)
+    return json_lines(mpnet(*command.split(), *flags, stdin=lines, **options).stdout)
+
+
+class RefusedError(Exception):
+    pass
+
+
+def call_model(kind, model, **fields):
+    """Calls the C++ class MPNet`kind`; see call_model.cpp."""
+
+    def encode(value):
+        if isinstance(value, os.PathLike):
+            return os.fspath(value)
+        return {"shape": value.shape, "values": value.ravel().tolist()}
+
+    def decode(value):
+        return np.reshape(value["values"], value["shape"]) if "shape" in value else value
+
+    request = json.dumps({"class": kind, "model": model, **fields}, default=encode)
+    program = Path(BINARY).with_name("mpnet_call_model")
+    result = subprocess.run([program], input=request, capture_output=True, text=True, check=False)
+    assert result.returncode in (0, 1), result.stderr
+    if result.returncode:
+        raise RefusedError(result.stderr)
+    return {k: np.array(v) for k, v in json.loads(result.stdout, object_hook=decode).items()}
 
 
 def assert_refused(arguments, *phrases, status=1, **options):

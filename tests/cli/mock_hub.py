@@ -49,7 +49,8 @@ def serving(respond):
 
 
 class Hub:
-    def __init__(self):
+    def __init__(self, repository=REPOSITORY):
+        self.repository = repository
         files = {str(p.relative_to(TINY)): p.read_bytes() for p in TINY.rglob("*") if p.is_file()}
         self.commits = {COMMIT: files}
         self.refs = {"main": COMMIT}
@@ -79,7 +80,7 @@ class Hub:
         repository, _, rest = request.path[1:].partition("/resolve/")
         if repository == "old/name":
             return 307, {"Location": f"/{REPOSITORY}/resolve/{rest}"}, b""
-        if repository != REPOSITORY:
+        if repository != self.repository:
             return 401, {"X-Error-Code": "RepoNotFound"}, b""
         revision, name = map(unquote, rest.split("/", 1))
         commit = self.refs.get(revision, revision)

@@ -123,7 +123,7 @@ def more_tokens_than_vectors(model):
     ("change", "phrase"),
     [
         (setting("config.json", relative_attention_num_buckets=64), "should be 32"),
-        (setting("config.json", model_type="bert"), "'model_type' is \"bert\""),
+        (setting("config.json", model_type="bert"), "'model_type' is 'bert'"),
         (setting("config.json", model_type=None), "'model_type' is missing"),
         (setting("config.json", num_attention_heads=5), "divisor"),
         (setting("config.json", hidden_size="24"), "whole number"),

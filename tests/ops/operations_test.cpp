@@ -105,7 +105,7 @@ TEST_P(Operation, EmbedNorm) {
   const std::vector<std::int32_t> ids{0, 9, 9, 3, 1, 2, 7, 5, 4};
   const std::vector<std::int32_t> positions{2, 3, 4, 5, 1, 6, 2, 3, 0};
   for (const std::size_t width : {1, 5, 16, 43}) {
-    const EmbeddingTables tables{gaussian(10, width), gaussian(7, width, 1, 4), norm(width)};
+    const EmbeddingTables tables{gaussian(10, width), gaussian(7, width, 1, 4), norm(width), 3};
     EXPECT_TRUE(near(ops->embed_norm(ids, positions, tables),
                      reference->embed_norm(ids, positions, tables), 1e-5));
   }
@@ -117,10 +117,40 @@ TEST_P(Operation, Attention) {
     const SelfAttention attention = self_attention(heads);
     const Tensor qkv = gaussian(sequences.rows(), std::size_t{3} * heads * depth);
     // It stays in int16 even when the layers are in int8.
-    EXPECT_TRUE(near(ops->attention(qkv, sequences, attention),
-                     reference->attention(qkv, sequences, attention), std::min(tolerance(), 2e-3)))
+    EXPECT_TRUE(near(ops->attention(qkv, sequences, attention, {}),
+                     reference->attention(qkv, sequences, attention, {}),
+                     std::min(tolerance(), 2e-3)))
         << heads << " heads of " << depth;
   }
+}
+
+TEST_P(Operation, GeneralAttention) {
+  const Sequences sequences = sequences_of({1, 17, 210});
+  const SelfAttention attention = self_attention(2);
+  const Tensor qkv = gaussian(sequences.rows(), 30);
+  std::vector<std::int32_t> places(sequences.rows());
+  std::ranges::generate(places, [&] { return random() % 500; });
+  std::vector<std::uint8_t> visible(sequences.first_pair(3));
+  std::ranges::generate(visible, [&] { return random() % 2; });
+  std::fill_n(&visible[sequences.first_pair(1)], 17, 0);  // A query that sees nothing.
+
+  Tensor ours;
+  Tensor theirs;
+  const Tensor context = ops->attention(qkv, sequences, attention, {places, visible, &ours});
+  const double allowed = std::min(tolerance(), 2e-3);
+  EXPECT_TRUE(near(context,
+                   reference->attention(qkv, sequences, attention, {places, visible, &theirs}),
+                   allowed));
+  EXPECT_TRUE(near(ours, theirs, allowed));
+  EXPECT_TRUE(same_bits(rows_of(context, 1, 1), Tensor::zeros(1, 10)));
+}
+
+TEST_P(Operation, LayerNormAndGatherRows) {
+  const Tensor x = gaussian(6, 21, 2, 1);
+  const LayerNorm gains = norm(21);
+  EXPECT_TRUE(near(ops->layer_norm(x, gains), reference->layer_norm(x, gains), 1e-5));
+  const std::size_t rows[] = {4, 5};
+  EXPECT_TRUE(same_bits(ops->gather_rows(x, rows), rows_of(x, 4, 2)));
 }
 
 // Query 0 of two tokens, worked by hand: its scores are 0 + bias[0] and 2 × 3 / √4 + bias[+1].
@@ -133,7 +163,7 @@ TEST_P(Operation, TheBiasIsAddedAfterScalingAndIndexedByKeyMinusQuery) {
   attention.bias.row(0)[0] = 5;
   attention.bias.row(0)[2] = -3;
   for (const Ops* backend : {ops.get(), reference.get()}) {
-    EXPECT_NEAR(backend->attention(qkv, sequences_of({2}), attention).row(0)[0], 0.5, 1e-6);
+    EXPECT_NEAR(backend->attention(qkv, sequences_of({2}), attention, {}).row(0)[0], 0.5, 1e-6);
   }
 }
 
@@ -160,7 +190,7 @@ TEST_P(Operation, BitsDependOnNeitherTheBatchNorTheThreads) {
   const Tensor x = gaussian(sequences.rows(), 70);
   const auto run = [&](const Ops& backend, const Tensor& rows, const Sequences& layout) {
     return backend.attention(backend.linear(rows, *pack(backend, weights), Activation::gelu),
-                             layout, attention);
+                             layout, attention, {});
   };
   const Tensor together = run(*ops, x, sequences);
 
@@ -200,7 +230,7 @@ TEST_P(Operation, AttentionAndPoolingPassANaNOn) {
     for (const std::size_t column : {0, 4, 8}) {  // A query, a key, a value.
       const Tensor qkv = gaussian(length, 12);
       qkv.row(2)[column] = NAN;
-      const Tensor context = ops->attention(qkv, sequences_of({length}), self_attention(1));
+      const Tensor context = ops->attention(qkv, sequences_of({length}), self_attention(1), {});
       const Pooling max[] = {Pooling::max};
       EXPECT_FALSE(ops->pool(context, sequences_of({length}), max, 0).all_finite());
     }

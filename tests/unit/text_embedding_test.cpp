@@ -78,10 +78,10 @@ TEST(TextEmbedding, ManyThreadsMayCallAtOnce) {
 
 TEST(TextEmbedding, EqualTextsAreComputedOnceButCountedEachTime) {
   const TextEmbedding model(MPNET_TINY_MODEL, {.max_length = 4, .batch_size = 1});
-  std::vector<EmbedProgress> batches;
+  std::vector<Progress> batches;
   const Matrix vectors =
       model.embed({"the ferry leaves", "", "the ferry leaves", "the ferry leaves"},
-                  {.on_progress = [&](const EmbedProgress& p) { batches.push_back(p); }});
+                  {.on_progress = [&](const Progress& p) { batches.push_back(p); }});
   ASSERT_EQ(batches.size(), 2);
   EXPECT_EQ(batches.back().texts, 4);
   EXPECT_EQ(batches.back().tokens, 14);
@@ -101,8 +101,7 @@ TEST(TextEmbedding, RowsStayAlignedAcrossManyTexts) {
 
 TEST(TextEmbedding, TheProgressCallbackCanCancel) {
   const TextEmbedding model(MPNET_TINY_MODEL, {.batch_size = 1});
-  const EmbedOptions cancel{
-      .on_progress = [](const EmbedProgress&) { throw std::range_error(""); }};
+  const EmbedOptions cancel{.on_progress = [](const Progress&) { throw std::range_error(""); }};
   EXPECT_THROW(model.embed(random_texts(50), cancel), std::range_error);
   EXPECT_EQ(model.embed("noon").rows(), 1);
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
 
 #include "backends/cpu/direct_product.h"
 
@@ -22,8 +23,45 @@ struct Head {
   Strided<float> out;
   std::size_t length;
   std::size_t depth;
-  const float* bias;  // For query 0 and key 0. Each later query starts one column earlier.
+  const SelfAttention& layer;
+  const float* bias;  // The head's row of the layer's table.
+  // These are the sequence's parts of AttentionOptions, or null.
+  const std::int32_t* places;
+  const std::uint8_t* visible;
+  float* probabilities;
 };
+
+// What is added to one query's scores: a slice of the table, or else a row made in `buffer`.
+const float* bias_of(const Head& head, std::size_t query, float* buffer) {
+  if (head.places == nullptr && head.visible == nullptr)
+    return head.bias + head.layer.first_column(query);
+  for (std::size_t key = 0; key < head.length; ++key) {
+    const auto offset = head.places == nullptr ? static_cast<std::ptrdiff_t>(key - query)
+                                               : head.places[key] - head.places[query];
+    const bool hidden = head.visible != nullptr && head.visible[query * head.length + key] == 0;
+    buffer[key] = hidden ? -INFINITY : head.bias[head.layer.column(offset)];
+  }
+  return buffer;
+}
+
+// Turns one query's scores into softmax's numerators, and gives their total.
+float weigh(const Head& head, std::size_t query, float* scores, float* buffer,
+            const RowKernels& rows) {
+  float total = 1;
+  const std::uint8_t* const visible =
+      head.visible == nullptr ? nullptr : head.visible + query * head.length;
+  if (visible != nullptr && std::all_of(visible, visible + head.length, std::logical_not{})) {
+    std::fill_n(scores, head.length, 0.F);
+  } else {
+    const float scale = 1 / std::sqrt(static_cast<float>(head.depth));
+    total = rows.exponentiate(scores, scale, bias_of(head, query, buffer), head.length);
+  }
+  if (head.probabilities != nullptr) {
+    std::transform(scores, scores + head.length, head.probabilities + query * head.length,
+                   [&](float weight) { return weight / total; });
+  }
+  return total;
+}
 
 // A head's rows are short and far apart, which the processor's own prefetching cannot follow.
 void prefetch(Strided<const float> matrix, std::size_t rows, std::size_t columns) {
@@ -55,12 +93,11 @@ void attend(const Head& head, std::size_t first_query, std::size_t end_query,
   values.pack_rows(head.values);
 
   const std::size_t stride = round_up(head.length, 2 * kWidestVector) + kWidestVector;
-  const Scratch<float> score_memory(kQueryBlock * stride);
+  const Scratch<float> score_memory((kQueryBlock + 1) * stride);  // The last row is for a bias.
   const Strided<float> scores{score_memory.data(), stride};
   for (std::size_t q = 0; q < std::min(kQueryBlock, head.length); ++q) {
     std::fill(scores[q] + head.length, scores[q + 1], 0.F);
   }
-  const float scale = 1 / std::sqrt(static_cast<float>(head.depth));
 
   for (std::size_t first = first_query; first < end_query; first += kQueryBlock) {
     const std::size_t count = std::min(kQueryBlock, end_query - first);
@@ -70,7 +107,7 @@ void attend(const Head& head, std::size_t first_query, std::size_t end_query,
 
     float totals[kQueryBlock];
     for (std::size_t q = 0; q < count; ++q) {
-      totals[q] = rows.exponentiate(scores[q], scale, head.bias - (first + q), head.length);
+      totals[q] = weigh(head, first + q, scores[q], scores[kQueryBlock], rows);
     }
 
     const DirectProduct mixing({scores.data, stride}, count, values, {head.out.from(first)});
@@ -82,10 +119,14 @@ void attend(const Head& head, std::size_t first_query, std::size_t end_query,
 }  // namespace
 
 Tensor attention(const Tensor& qkv, const Sequences& sequences, const SelfAttention& layer,
-                 const KernelSet& kernels, ThreadPool& pool) {
+                 const AttentionOptions& options, const KernelSet& kernels, ThreadPool& pool) {
   const std::size_t width = qkv.columns() / 3;
   const std::size_t depth = width / layer.heads();
   Tensor out = Tensor::temporary(qkv.rows(), width);
+  if (options.probabilities != nullptr) {
+    *options.probabilities =
+        Tensor::temporary(layer.heads(), sequences.first_pair(sequences.count()));
+  }
   if (out.size() == 0) return out;
 
   // With more threads than heads, each head's queries are cut into parts.
@@ -102,13 +143,20 @@ Tensor attention(const Tensor& qkv, const Sequences& sequences, const SelfAttent
 
       const Strided<const float> queries{qkv.row(sequences.first_row(s)) + h * depth,
                                          qkv.columns()};
-      const Head head{.queries = queries,
-                      .keys = queries.from(0, width),
-                      .values = queries.from(0, 2 * width),
-                      .out = {out.row(sequences.first_row(s)) + h * depth, width},
-                      .length = length,
-                      .depth = depth,
-                      .bias = layer.bias.row(h) + layer.first_column(0)};
+      const Head head{
+          .queries = queries,
+          .keys = queries.from(0, width),
+          .values = queries.from(0, 2 * width),
+          .out = {out.row(sequences.first_row(s)) + h * depth, width},
+          .length = length,
+          .depth = depth,
+          .layer = layer,
+          .bias = layer.bias.row(h),
+          .places = options.places.empty() ? nullptr : &options.places[sequences.first_row(s)],
+          .visible = options.visible.empty() ? nullptr : &options.visible[sequences.first_pair(s)],
+          .probabilities = options.probabilities == nullptr
+                               ? nullptr
+                               : options.probabilities->row(h) + sequences.first_pair(s)};
       const bool integers =
           (layer.arithmetic == Arithmetic::int16 || layer.arithmetic == Arithmetic::int8) &&
           kernels.int16_is_fast && length >= kShortestInIntegers;

@@ -6,8 +6,9 @@
 
 namespace mpnet::cpu {
 
-/// Ops::attention. It holds the scores of a few queries at a time, never a length × length matrix.
+/// Ops::attention. Unless asked for the probabilities, it holds the scores of a few queries at a
+/// time, never a length × length matrix.
 Tensor attention(const Tensor& qkv, const Sequences& sequences, const SelfAttention& layer,
-                 const KernelSet& kernels, ThreadPool& pool);
+                 const AttentionOptions& options, const KernelSet& kernels, ThreadPool& pool);
 
 }  // namespace mpnet::cpu

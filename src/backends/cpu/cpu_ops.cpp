@@ -58,8 +58,8 @@ class CpuOps final : public HostOps {
     pool_.for_ranges(ids.size(), kRowGrain, [&](std::size_t begin, std::size_t end) {
       const Scratch<float> position(out.columns());
       for (std::size_t t = begin; t < end; ++t) {
-        tables.words.copy_row(ids[t], out.row(t));
-        tables.positions.copy_row(position_ids[t], position.data());
+        look_up(tables.words, ids[t], tables, out.row(t));
+        look_up(tables.positions, position_ids[t], tables, position.data());
         kernels_.rows->add_norm(out.row(t), position.data(), tables.norm, out.columns());
       }
     });
@@ -76,21 +76,28 @@ class CpuOps final : public HostOps {
 
   Tensor linear_add_norm(const Tensor& x, const PackedLinear& layer, const Tensor& residual,
                          const LayerNorm& norm) const override {
-    Tensor out = linear(x, layer, Activation::identity);
-    pool_.for_ranges(out.rows(), kRowGrain, [&](std::size_t begin, std::size_t end) {
-      for (std::size_t t = begin; t < end; ++t) {
-        kernels_.rows->add_norm(out.row(t), residual.row(t), norm, out.columns());
-      }
-    });
-    return out;
+    return add_norm(linear(x, layer, Activation::identity), residual, norm);
   }
 
-  Tensor attention(const Tensor& qkv, const Sequences& sequences,
-                   const SelfAttention& layer) const override {
-    return cpu::attention(qkv, sequences, layer, kernels_, pool_);
+  Tensor layer_norm(const Tensor& x, const LayerNorm& norm) const override {
+    return add_norm(Tensor::zeros(x.rows(), x.columns()), x, norm);
+  }
+
+  Tensor attention(const Tensor& qkv, const Sequences& sequences, const SelfAttention& layer,
+                   const AttentionOptions& options) const override {
+    return cpu::attention(qkv, sequences, layer, options, kernels_, pool_);
   }
 
  private:
+  Tensor add_norm(Tensor x, const Tensor& residual, const LayerNorm& norm) const {
+    pool_.for_ranges(x.rows(), kRowGrain, [&](std::size_t begin, std::size_t end) {
+      for (std::size_t t = begin; t < end; ++t) {
+        kernels_.rows->add_norm(x.row(t), residual.row(t), norm, x.columns());
+      }
+    });
+    return x;
+  }
+
   KernelSet kernels_;
   ThreadPool& pool_;
   mutable WeightStore store_;

@@ -63,29 +63,44 @@ void add_norm(Row x, const float* residual, const LayerNorm& norm, float* out) {
   }
 }
 
+constexpr double kHidden = -HUGE_VAL;
+
 void softmax(Row& scores) {
+  if (std::ranges::count(scores, kHidden) == std::ssize(scores))
+    return scores.assign(scores.size(), 0);
   const double largest = *std::max_element(scores.begin(), scores.end());
   for (double& score : scores) score = std::exp(score - largest);
   const double total = std::accumulate(scores.begin(), scores.end(), 0.0);
   for (double& score : scores) score /= total;
 }
 
-// One head of the sequence in rows [first, first + length).
-void attend(const Tensor& qkv, std::size_t first, std::size_t length, const SelfAttention& layer,
-            std::size_t head, const Tensor& out) {
+// One head of sequence s.
+void attend(const Tensor& qkv, const Sequences& sequences, std::size_t s,
+            const SelfAttention& layer, const AttentionOptions& options, std::size_t head,
+            const Tensor& out) {
+  const std::size_t first = sequences.first_row(s);
+  const std::size_t length = sequences.length(s);
   const std::size_t width = out.columns();
   const std::size_t depth = width / layer.heads();
   const auto queries = [&](std::size_t token) { return qkv.row(first + token) + head * depth; };
   const auto keys = [&](std::size_t token) { return queries(token) + width; };
   const auto values = [&](std::size_t token) { return queries(token) + 2 * width; };
+  const auto place = [&](std::size_t token) {
+    return options.places.empty() ? static_cast<std::ptrdiff_t>(token)
+                                  : options.places[first + token];
+  };
 
   Row scores(length);
   for (std::size_t query = 0; query < length; ++query) {
+    const std::size_t pair = sequences.first_pair(s) + query * length;
     for (std::size_t key = 0; key < length; ++key) {
       scores[key] = dot(queries(query), keys(key), depth) / std::sqrt(static_cast<double>(depth)) +
-                    layer.bias.row(head)[layer.first_column(query) + key];
+                    layer.bias.row(head)[layer.column(place(key) - place(query))];
+      if (!options.visible.empty() && options.visible[pair + key] == 0) scores[key] = kHidden;
     }
     softmax(scores);
+    if (options.probabilities != nullptr)
+      std::ranges::copy(scores, options.probabilities->row(head) + pair);
     for (std::size_t i = 0; i < depth; ++i) {
       double sum = 0;
       for (std::size_t key = 0; key < length; ++key) sum += scores[key] * values(key)[i];
@@ -116,8 +131,8 @@ class ReferenceOps final : public HostOps {
     std::vector<float> word(out.columns());
     std::vector<float> position(out.columns());
     for (std::size_t t = 0; t < ids.size(); ++t) {
-      tables.words.copy_row(ids[t], word.data());
-      tables.positions.copy_row(position_ids[t], position.data());
+      look_up(tables.words, ids[t], tables, word.data());
+      look_up(tables.positions, position_ids[t], tables, position.data());
       add_norm(Row(word.begin(), word.end()), position.data(), tables.norm, out.row(t));
     }
     return out;
@@ -144,12 +159,23 @@ class ReferenceOps final : public HostOps {
     return out;
   }
 
-  Tensor attention(const Tensor& qkv, const Sequences& sequences,
-                   const SelfAttention& layer) const override {
+  Tensor layer_norm(const Tensor& x, const LayerNorm& norm) const override {
+    Tensor out = Tensor::temporary(x.rows(), x.columns());
+    for (std::size_t t = 0; t < x.rows(); ++t)
+      add_norm(Row(x.columns()), x.row(t), norm, out.row(t));
+    return out;
+  }
+
+  Tensor attention(const Tensor& qkv, const Sequences& sequences, const SelfAttention& layer,
+                   const AttentionOptions& options) const override {
     Tensor out = Tensor::temporary(qkv.rows(), qkv.columns() / 3);
+    if (options.probabilities != nullptr) {
+      *options.probabilities =
+          Tensor::temporary(layer.heads(), sequences.first_pair(sequences.count()));
+    }
     for (std::size_t s = 0; s < sequences.count(); ++s) {
       for (std::size_t head = 0; head < layer.heads(); ++head) {
-        attend(qkv, sequences.first_row(s), sequences.length(s), layer, head, out);
+        attend(qkv, sequences, s, layer, options, head, out);
       }
     }
     return out;

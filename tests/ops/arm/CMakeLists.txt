@@ -9,7 +9,7 @@ include(${PROJECT_SOURCE_DIR}/cmake/Layers.cmake)
 
 find_package(Threads REQUIRED)
 foreach(library fmt::fmt hwy::hwy nlohmann_json::nlohmann_json CURL::libcurl PkgConfig::utf8proc
-                PkgConfig::libmd mpnet_warnings)
+                PkgConfig::libmd PkgConfig::libzip mpnet_warnings)
   add_library(${library} INTERFACE IMPORTED)
 endforeach()
 target_compile_definitions(fmt::fmt INTERFACE FMT_HEADER_ONLY)

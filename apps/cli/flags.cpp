@@ -1,0 +1,152 @@
+#include "flags.h"
+
+#include <charconv>
+#include <utility>
+
+namespace mpnet::cli {
+namespace {
+
+// CLI11 gives values such as "[a, b]", "{}" and "++" meanings of its own. Users' texts must stay
+// texts, so each value passes through it behind this mark.
+constexpr char kShield = '\x01';
+
+// In reverse, as CLI11 wants them.
+std::vector<std::string> shielded_arguments(int argc, char** argv) {
+  std::vector<std::string> arguments;
+  bool flags_ended = false;
+  for (int i = 1; i < argc; ++i) {
+    const std::string_view argument = argv[i];
+    if (argument == "--" && !std::exchange(flags_ended, true)) continue;
+    const bool is_value = i > 1 && (flags_ended || !argument.starts_with('-'));
+    arguments.emplace_back(is_value ? 1 : 0, kShield).append(argument);
+    // CLI11 would take `--flag=` to have no value, and give it the next argument.
+    if (!is_value && argument.ends_with('=') && argument.find('=') + 1 == argument.size())
+      arguments.back() += kShield;
+  }
+  return {arguments.rbegin(), arguments.rend()};
+}
+
+std::string unshielded(const std::string& value) {
+  return value.substr(value.starts_with(kShield) ? 1 : 0);
+}
+
+}  // namespace
+
+int parse_and_run(CLI::App& app, int argc, char** argv) {
+  try {
+    app.parse(shielded_arguments(argc, argv));
+  } catch (const CLI::Success& request) {
+    return app.exit(request);
+  } catch (const CLI::ParseError& error) {
+    std::string message = error.what();
+    std::erase(message, kShield);
+    throw UsageError(message);
+  }
+  if (app.get_subcommands().empty()) throw UsageError("a command is needed, such as embed");
+  return 0;
+}
+
+std::size_t Flags::whole_number(const std::string& text, std::size_t least) {
+  std::size_t value = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+  if (error != std::errc{} || *end != '\0' || value < least) {
+    throw InputError("'" + text + "' is not a " + (least > 0 ? "positive " : "") + "whole number");
+  }
+  return value;
+}
+
+Flags& Flags::parsed(const std::string& flag, const std::string& type, const std::string& help,
+                     std::function<void(const std::string&)> parse) {
+  const auto store = [flag, parse = std::move(parse)](const std::string& text) {
+    try {
+      parse(unshielded(text));
+    } catch (const InputError& error) {
+      throw CLI::ValidationError(flag, error.what());
+    }
+  };
+  last_ = command_.add_option_function<std::string>(flag, store, help)->type_name(type);
+  return *this;
+}
+
+Flags& Flags::toggle(const std::string& flag, bool& value, const std::string& help) {
+  last_ = command_.add_flag(flag, value, help);
+  return *this;
+}
+
+Flags& Flags::required() {
+  last_->required();
+  return *this;
+}
+
+Flags& Flags::group(const std::string& name) {
+  command_.option_defaults()->group(name);
+  return *this;
+}
+
+Flags& Flags::texts(const std::string& help) {
+  const auto store = [&texts = arguments_.texts](const std::vector<std::string>& values) {
+    for (const std::string& value : values) texts.push_back(unshielded(value));
+  };
+  command_.add_option_function<std::vector<std::string>>("texts", store, help)->type_name("TEXT");
+  return *this;
+}
+
+Flags& Flags::input() {
+  return group("Input and output")
+      .text("-i,--input", "FILE", arguments_.input,
+            "A .txt or .jsonl file; by default standard input")
+      .choice<TextFormat>("--input-format", arguments_.reading.format,
+                          {{"txt", TextFormat::txt}, {"jsonl", TextFormat::jsonl}},
+                          "Overrides the extension")
+      .text("--column", "NAME", arguments_.reading.column,
+            "The field with the text, or with the first of two")
+      .toggle("--json", arguments_.json, "Print one JSON object a line");
+}
+
+Flags& Flags::model() {
+  Settings& settings = arguments_.settings;
+  return group("Model")
+      .text("-m,--model", "ID|FOLDER", arguments_.model, "Default: " + arguments_.model)
+      .text("--revision", "NAME", settings.revision, "A branch, tag or commit; default: main")
+      .text("--cache-dir", "FOLDER", settings.cache_dir, "Default: the Hugging Face cache")
+      .toggle("--offline", settings.offline, "Use only what is in the cache");
+}
+
+Flags& Flags::speed() {
+  Settings& settings = arguments_.settings;
+  return group("Speed")
+      .parsed("--compute-type", "TYPE", "auto (default), float32, int16 or int8",
+              [&](const std::string& name) { settings.compute_type = parse_compute_type(name); })
+      .text("--device", "NAME", settings.device, "cpu (default), or reference for plain loops")
+      .count("--threads", settings.threads, "Default: the CPUs that this process may use")
+      .count("--batch-size", settings.batch_size, "Tokens that are encoded together");
+}
+
+Flags& Flags::length() {
+  return group("Overriding the checkpoint")
+      .count("--max-length", arguments_.settings.max_length,
+             "The most tokens in a text or a window");
+}
+
+Flags& Flags::embedding() {
+  Settings& settings = arguments_.settings;
+  length().parsed("--pooling", "MODE[,MODE]",
+                  "mean, cls, max, mean_sqrt_len_tokens, weightedmean or lasttoken",
+                  [&](const std::string& names) {
+                    for (const std::string& name : CLI::detail::split(names, ','))
+                      settings.pooling.push_back(parse_pooling(name));
+                  });
+  command_.add_flag_function(
+      "--normalize,!--no-normalize", [&](std::int64_t yes) { settings.normalize = yes > 0; },
+      "Scale vectors to length 1, or do not");
+  return text("--prompt", "TEXT", settings.prompt, "Put before every text");
+}
+
+Flags& Flags::prompt_name() {
+  text("--prompt-name", "NAME", arguments_.prompt_name,
+       "One of the model's prompts, such as query");
+  last_->excludes("--prompt");
+  return *this;
+}
+
+}  // namespace mpnet::cli

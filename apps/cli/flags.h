@@ -1,0 +1,71 @@
+#pragma once
+
+#include <CLI/CLI.hpp>
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "commands.h"
+
+namespace mpnet::cli {
+
+/// Parses the command line and runs its command. Throws UsageError for a wrong call.
+int parse_and_run(CLI::App& app, int argc, char** argv);
+
+/// Adds flags to one command. Each stores its value in the arguments that it is given.
+class Flags {
+ public:
+  Flags(CLI::App& command, Arguments& arguments) : command_(command), arguments_(arguments) {}
+
+  /// A flag whose text `parse` turns into a value, or refuses with InputError.
+  Flags& parsed(const std::string& flag, const std::string& type, const std::string& help,
+                std::function<void(const std::string&)> parse);
+
+  template <class Text>
+  Flags& text(const std::string& flag, const std::string& type, Text& value,
+              const std::string& help) {
+    return parsed(flag, type, help, [&value](const std::string& text) { value = text; });
+  }
+
+  template <class Count>
+  Flags& count(const std::string& flag, Count& value, const std::string& help,
+               std::size_t least = 1) {
+    return parsed(flag, "N", help,
+                  [&value, least](const std::string& text) { value = whole_number(text, least); });
+  }
+
+  template <class Value, class Target>
+  Flags& choice(const std::string& flag, Target& target,
+                const std::vector<std::pair<std::string, Value>>& choices,
+                const std::string& help) {
+    std::string names;
+    for (const auto& choice : choices) names.append(names.empty() ? "" : "|").append(choice.first);
+    return parsed(flag, names, help, [&target, choices, names](const std::string& name) {
+      const auto found = std::ranges::find(choices, name, &std::pair<std::string, Value>::first);
+      if (found == choices.end()) throw InputError("'" + name + "' is not one of " + names);
+      target = found->second;
+    });
+  }
+
+  Flags& toggle(const std::string& flag, bool& value, const std::string& help);
+  Flags& required();  ///< The last flag.
+
+  /// The groups that several commands share.
+  Flags& texts(const std::string& help);
+  Flags& input();
+  Flags& model();
+  Flags& speed();
+  Flags& length();
+  Flags& embedding();
+  Flags& prompt_name();
+
+ private:
+  static std::size_t whole_number(const std::string& text, std::size_t least);
+  Flags& group(const std::string& name);
+
+  CLI::App& command_;
+  Arguments& arguments_;
+  CLI::Option* last_ = nullptr;
+};
+
+}  // namespace mpnet::cli

@@ -1,0 +1,59 @@
+#include "model/head.h"
+
+namespace mpnet {
+
+HeadLayers::HeadLayers(Head head, const MPNetConfig& config, Parameters& parameters, const Ops& ops,
+                       Arithmetic arithmetic)
+    : ops_(ops), outputs_(config.hidden_size) {
+  const ParameterLoader load(parameters, ops);
+  const std::size_t width = config.hidden_size;
+  const auto add_dense = [&](std::string_view name) {
+    dense_ = load.linear({name}, {width, width}, Arithmetic::float32);
+  };
+  const auto add_logits = [&](std::string_view name, std::size_t count) {
+    logits_ = load.linear({name}, {width, outputs_ = count}, Arithmetic::float32);
+  };
+
+  switch (head) {
+    case Head::none:
+      break;
+    case Head::pooler:
+      add_dense("pooler.dense");
+      break;
+    case Head::sequence:
+      add_dense("classifier.dense");
+      add_logits("classifier.out_proj", config.num_labels);
+      break;
+    case Head::choice:
+      add_dense("pooler.dense");
+      add_logits("classifier", 1);
+      break;
+    case Head::token:
+      add_logits("classifier", config.num_labels);
+      break;
+    case Head::answer:
+      add_logits("qa_outputs", 2);
+      break;
+    case Head::masked_lm:
+      add_dense("lm_head.dense");
+      activation_ = config.follows_paddlenlp ? activation_of(config) : Activation::gelu;
+      norm_ = load.layer_norm("lm_head.layer_norm", width, config.layer_norm_eps);
+      outputs_ = config.vocab_size;
+      if (config.tie_word_embeddings) {
+        logits_ = load.tied_linear("embeddings.word_embeddings", "lm_head", {width, outputs_},
+                                   arithmetic);
+      } else {
+        logits_ = load.linear({"lm_head.decoder"}, {width, outputs_}, arithmetic);
+        load.bias("lm_head", outputs_);  // Unused, but transformers expects it to be saved.
+      }
+      break;
+  }
+}
+
+Tensor HeadLayers::forward(Tensor x) const {
+  if (dense_) x = ops_.linear(x, *dense_, activation_);
+  if (norm_) x = ops_.layer_norm(x, *norm_);
+  return logits_ ? ops_.linear(x, *logits_, Activation::identity) : x;
+}
+
+}  // namespace mpnet

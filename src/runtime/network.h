@@ -1,0 +1,42 @@
+#pragma once
+
+#include <filesystem>
+
+#include "model/encoder.h"
+#include "model/head.h"
+#include "runtime/engine.h"
+
+namespace mpnet {
+
+/// An encoder and a head, loaded into an engine.
+class Network {
+ public:
+  /// Throws ModelError if the checkpoint lacks the head, unless `seed` allows random weights for
+  /// whatever is missing.
+  Network(Engine engine, Checkpoint checkpoint, Head head, std::optional<std::uint64_t> seed = {});
+
+  const Engine& engine() const { return engine_; }
+  const MPNetConfig& config() const { return config_; }
+  Head head() const { return head_; }
+  const Encoder& encoder() const { return encoder_; }
+  const HeadLayers& head_layers() const { return head_layers_; }
+
+  /// The tensors that it was made from, under the names that transformers saves them by.
+  Weights weights() const;
+
+  /// Writes model.safetensors and config.json, making the folder if need be.
+  void save(const std::filesystem::path& folder) const;
+
+  /// Copies to main memory. Throws NumericError for a NaN or an infinity.
+  Tensor to_host(const Tensor& x) const;
+
+ private:
+  Engine engine_;
+  Head head_;
+  MPNetConfig config_;
+  Parameters parameters_;
+  Encoder encoder_;
+  HeadLayers head_layers_;
+};
+
+}  // namespace mpnet

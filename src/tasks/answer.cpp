@@ -1,0 +1,147 @@
+#include <algorithm>
+#include <numeric>
+
+#include "base/fail.h"
+#include "model/losses.h"
+#include "tasks/plan.h"
+#include "tasks/spans.h"
+#include "text/encoding.h"
+
+namespace mpnet {
+namespace {
+
+constexpr std::size_t kUsualWindow = 384;  // What SQuAD models are trained on.
+
+// A context's pieces, in windows. Each window's rows of logits are <s> and then its pieces.
+struct Context {
+  Context(std::string_view whole, const Pieces& pieces) : text(whole), words(pieces.size()) {
+    std::vector<std::size_t> starts = word_starts(text, pieces);
+    starts.push_back(pieces.size());
+    for (std::size_t w = 0; w + 1 < starts.size(); ++w) {
+      const Offsets word{pieces.offsets[starts[w]].begin, pieces.offsets[starts[w + 1] - 1].end};
+      std::fill(words.data() + starts[w], words.data() + starts[w + 1], word);
+    }
+  }
+
+  std::string_view text;
+  std::vector<Offsets> words;  // For each piece, the bytes of its word.
+  std::vector<Offsets> windows;
+};
+
+// The best distinct spans so far.
+class Shortlist {
+ public:
+  explicit Shortlist(std::size_t size) : size_(size) {}
+
+  void offer(Offsets bytes, float score) {
+    if (entries_.size() == size_ && score <= entries_.back().second) return;
+    const auto same = std::ranges::find(entries_, bytes, &Entry::first);
+    if (same != entries_.end() && same->second >= score) return;
+    if (same != entries_.end()) entries_.erase(same);
+    entries_.emplace(
+        std::ranges::find_if(entries_, [&](const Entry& other) { return other.second < score; }),
+        bytes, score);
+    if (entries_.size() > size_) entries_.pop_back();
+  }
+
+  std::vector<Answer> answers(std::string_view text) const {
+    std::vector<Offsets> places;
+    for (const Entry& entry : entries_) places.push_back(entry.first);
+    std::vector<Answer> result;
+    for (TextSpan& span : spans_at(text, places))
+      result.push_back({std::move(span), entries_[result.size()].second});
+    return result;
+  }
+
+ private:
+  using Entry = std::pair<Offsets, float>;
+
+  std::size_t size_;
+  std::vector<Entry> entries_;  // The best first.
+};
+
+std::vector<float> probabilities_in(const Matrix& logits, std::size_t first_row, std::size_t rows,
+                                    std::size_t column) {
+  std::vector<float> values(rows);
+  for (std::size_t r = 0; r < rows; ++r) values[r] = logits.row(first_row + r)[column];
+  softmax(values);
+  return values;
+}
+
+// A context has no answer only if every window says so, so that score is the least of theirs.
+std::vector<Answer> best_answers(const Context& context, const Matrix& logits,
+                                 const AnswerOptions& options) {
+  Shortlist shortlist(options.top_k);
+  float no_answer = 1;
+  std::size_t first_row = 0;
+  for (const Offsets window : context.windows) {
+    const std::vector<float> starts = probabilities_in(logits, first_row, 1 + window.size(), 0);
+    const std::vector<float> ends = probabilities_in(logits, first_row, 1 + window.size(), 1);
+    first_row += 1 + window.size();
+    no_answer = std::min(no_answer, starts[0] * ends[0]);
+    for (std::size_t a = 0; a < window.size(); ++a) {
+      for (std::size_t b = a; b < window.size() && b - a < options.max_answer_length; ++b) {
+        shortlist.offer(
+            {context.words[window.begin + a].begin, context.words[window.begin + b].end},
+            starts[1 + a] * ends[1 + b]);
+      }
+    }
+  }
+  std::vector<Answer> answers = shortlist.answers(context.text);
+  if (options.allow_no_answer || answers.empty()) {
+    answers.insert(
+        std::ranges::find_if(answers, [&](const Answer& other) { return other.score < no_answer; }),
+        {std::nullopt, no_answer});
+  }
+  answers.resize(std::min(answers.size(), options.top_k));
+  return answers;
+}
+
+}  // namespace
+
+QuestionAnswerer::QuestionAnswerer(std::string_view model, const Settings& settings)
+    : model_(TextNetwork::load(model, settings, Head::answer)),
+      window_(settings.max_length.value_or(std::min(kUsualWindow, model_->max_length))) {}
+
+std::vector<std::vector<Answer>> QuestionAnswerer::answer(const Texts& questions,
+                                                          const Texts& contexts,
+                                                          const AnswerOptions& options) const {
+  constexpr std::size_t kMostAnswers = 1000;
+  require_pairs(questions.size(), contexts.size());
+  if (options.top_k == 0 || options.top_k > kMostAnswers)
+    fail<InputError>("top_k is {}, but must be from 1 to {}", options.top_k, kMostAnswers);
+  if (options.max_answer_length == 0) fail<InputError>("max_answer_length must be at least 1");
+  const Tokenizer& tokenizer = model_->tokenizer;
+  const SpecialIds& special = tokenizer.spec().ids;
+  const std::size_t room = window_ - std::min(window_, special_token_count(true));
+
+  std::vector<std::vector<Answer>> results(questions.size());
+  const auto plan_for = [&](std::size_t i) {
+    Pieces question = tokenizer.split(questions[i], OffsetUnit::none, false, room / 2);
+    Plan plan{.truncated = question.size() > room / 2};
+    question.shorten(std::min(question.size(), room / 2));
+    const Pieces pieces = tokenizer.split(contexts[i], OffsetUnit::bytes, true);
+    const std::size_t capacity = room - question.size();
+    Context context(contexts[i], pieces);
+    context.windows = windows_over(pieces.size(), capacity, stride_for(options.stride, capacity));
+
+    for (const Offsets part : context.windows) {
+      Plan::Window& window = plan.windows.emplace_back(
+          Plan::Window{{special.bos}, std::vector<std::size_t>(1 + part.size())});
+      window.ids.insert(window.ids.end(), question.ids.begin(), question.ids.end());
+      window.ids.insert(window.ids.end(), 2, special.eos);
+      std::iota(window.rows.begin() + 1, window.rows.end(), window.ids.size());
+      window.ids.insert(window.ids.end(), pieces.ids.data() + part.begin,
+                        pieces.ids.data() + part.end);
+      window.ids.push_back(special.eos);
+    }
+    plan.finish = [&, i, context = std::move(context)](const Matrix& logits) {
+      results[i] = best_answers(context, logits, options);
+    };
+    return plan;
+  };
+  run_plans(*model_, questions.size(), "question", plan_for, options.on_progress);
+  return results;
+}
+
+}  // namespace mpnet

@@ -1,0 +1,123 @@
+#include <algorithm>
+
+#include "base/fail.h"
+#include "model/losses.h"
+#include "tasks/classifier_model.h"
+#include "tasks/plan.h"
+#include "text/encoding.h"
+
+namespace mpnet {
+namespace {
+
+// sentence-transformers has kept a cross-encoder's last function in three places.
+bool declares_raw_scores(ModelFiles& files, const Json& config) {
+  const Json newest =
+      Json::read_if_any(files.find("config_sentence_transformers.json"))["activation_fn"];
+  for (const Json& name : {newest, config["sentence_transformers"]["activation_fn"],
+                           config["sbert_ce_default_activation_function"]}) {
+    if (name) return name.as<std::string>().ends_with(".Identity");
+  }
+  return false;
+}
+
+class HeadClassifier final : public TextClassifier::Model {
+ public:
+  HeadClassifier(std::string_view model, const Settings& settings, ModelFiles& files,
+                 const Json& config_file)
+      : model_(TextNetwork::load(model, settings, Head::sequence)) {
+    const MPNetConfig& config = model_->network.config();
+    labels = config.labels();
+    problem_type = config.problem_type.value_or(problem_type);
+    if (labels.size() == 1 && problem_type != ProblemType::regression) {
+      problem_type = declares_raw_scores(files, config_file)
+                         ? ProblemType::regression
+                         : ProblemType::multi_label_classification;
+    }
+  }
+
+  Matrix logits(const Texts& first, const Texts* second,
+                const ProgressCallback& on_progress) const override {
+    Matrix result(first.size(), labels.size());
+    const auto plan_for = [&](std::size_t i) {
+      TokenizerInput input{first[i]};
+      if (second != nullptr) input.second = (*second)[i];
+      Plan plan{.take = [row = result.row(i)](std::size_t, std::span<const float> values) {
+        std::ranges::copy(values, row.begin());
+      }};
+      plan.add_whole(encode(model_->tokenizer, input,
+                            {.max_length = model_->max_length, .offsets = OffsetUnit::none}));
+      return plan;
+    };
+    run_plans(*model_, first.size(), second == nullptr ? "text" : "pair", plan_for, on_progress);
+    return result;
+  }
+
+ private:
+  std::shared_ptr<const TextNetwork> model_;
+};
+
+Matrix scores_of(const TextClassifier::Model& model, const Texts& first, const Texts* second,
+                 const ClassifyOptions& options) {
+  Matrix scores = model.logits(first, second, options.on_progress);
+  for (std::size_t r = 0; r < scores.rows() && !options.raw_scores; ++r)
+    model.to_probabilities(scores.row(r));
+  return scores;
+}
+
+}  // namespace
+
+std::vector<Scored> top_k(std::span<const float> scores, std::size_t count) {
+  std::vector<Scored> best;
+  for (const std::size_t index : best_of(scores, count)) best.push_back({index, scores[index]});
+  return best;
+}
+
+void TextClassifier::Model::to_probabilities(std::span<float> logits) const {
+  if (problem_type == ProblemType::single_label_classification) softmax(logits);
+  if (problem_type == ProblemType::multi_label_classification)
+    std::ranges::transform(logits, logits.begin(), sigmoid);
+}
+
+TextClassifier::TextClassifier(std::string_view model, const Settings& settings) {
+  const std::unique_ptr<ModelFiles> files = open_model(model, settings);
+  const Json config = find_config(*files, find_encoder_folder(*files));
+  const bool declared = declares(read_config(config), Head::sequence);
+  if (files->holds(kSetFitHead) || (!declared && files->find(kSetFitHead))) {
+    model_ = load_setfit(model, settings, *files);
+  } else {
+    model_ = std::make_shared<HeadClassifier>(model, settings, *files, config);
+  }
+}
+
+Matrix TextClassifier::classify(const Texts& texts, const ClassifyOptions& options) const {
+  return scores_of(*model_, texts, nullptr, options);
+}
+
+Matrix TextClassifier::classify_pairs(const Texts& first, const Texts& second,
+                                      const ClassifyOptions& options) const {
+  require_pairs(first.size(), second.size());
+  return scores_of(*model_, first, &second, options);
+}
+
+// By the logits, which still differ where their sigmoids have rounded to 1.
+std::vector<Scored> TextClassifier::rerank(std::string_view query, const Texts& documents,
+                                           const ClassifyOptions& options) const {
+  if (labels().size() != 1) {
+    fail<ModelError>(
+        "a reranker gives a pair one score, but this model has {} labels; classify the pairs "
+        "instead",
+        labels().size());
+  }
+  const Matrix logits =
+      model_->logits(std::vector(documents.size(), query), &documents, options.on_progress);
+  std::vector<Scored> ranking = top_k(logits.values(), documents.size());
+  for (Scored& document : ranking) {
+    if (!options.raw_scores) model_->to_probabilities({&document.score, 1});
+  }
+  return ranking;
+}
+
+const std::vector<std::string>& TextClassifier::labels() const { return model_->labels; }
+ProblemType TextClassifier::problem_type() const { return model_->problem_type; }
+
+}  // namespace mpnet

@@ -1,0 +1,138 @@
+#include <algorithm>
+#include <cmath>
+#include <random>
+
+#include "model/losses.h"
+#include "mpnet/tasks.h"
+#include "tasks/chunks.h"
+#include "tasks/evaluation.h"
+#include "tasks/labels.h"
+#include "tasks/metrics.h"
+#include "tasks/plan.h"
+
+namespace mpnet {
+
+Evaluation evaluate_tag(const EvaluationCall& call) {
+  std::vector<std::vector<std::string>> sentences;
+  WrittenLabels written;
+  call.read([&](const Record& record) {
+    sentences.push_back(record.names(call.first("tokens")));
+    written.push_back(record.names(call.label("tags")));
+    if (sentences.back().size() != written.back().size()) {
+      fail<InputError>("it has {} words but {} tags", sentences.back().size(),
+                       written.back().size());
+    }
+  });
+  const Tagger model(call.model, call.settings);
+  const std::vector<std::string> names = model.labels();
+  const std::vector<std::vector<std::size_t>> ids = label_ids(written, names);
+  const auto predicted = model.tag_words(sentences, {.on_progress = call.on_progress});
+
+  Overlap entities;
+  Overlap words;
+  for (std::size_t r = 0; r < sentences.size(); ++r) {
+    std::vector<std::string>& actual = written[r];
+    for (std::size_t w = 0; w < actual.size(); ++w) {
+      actual[w] = names[ids[r][w]];
+      words.add(actual[w] == predicted[r][w], true);
+    }
+    const std::vector<Chunk> wanted = chunks_in(actual);
+    for (const Chunk& chunk : chunks_in(predicted[r])) {
+      const auto same = std::ranges::lower_bound(wanted, chunk.words.begin, {},
+                                                 [](const Chunk& c) { return c.words.begin; });
+      entities.shared += same != wanted.end() && *same == chunk ? 1 : 0;
+      ++entities.predicted;
+    }
+    entities.actual += static_cast<double>(wanted.size());
+  }
+  return {sentences.size(),
+          {{"f1", entities.f1()},
+           {"precision", entities.precision()},
+           {"recall", entities.recall()},
+           {"accuracy", words.recall()}}};
+}
+
+// "No answer" is a possible prediction only if some question has none.
+Evaluation evaluate_answer(const EvaluationCall& call) {
+  std::vector<std::string> questions;
+  std::vector<std::string> contexts;
+  std::vector<std::vector<std::string>> accepted;
+  bool unanswerable = false;
+  call.read([&](const Record& record) {
+    questions.push_back(record.text(call.first("question")));
+    contexts.push_back(record.text(call.second("context")));
+    accepted.push_back(record.names(call.label("answers")));
+    unanswerable = unanswerable || accepted.back().empty();
+    if (accepted.back().empty()) accepted.back().emplace_back();
+  });
+  const auto answers =
+      QuestionAnswerer(call.model, call.settings)
+          .answer(questions, contexts,
+                  {.allow_no_answer = unanswerable, .on_progress = call.on_progress});
+
+  double exact = 0;
+  double f1 = 0;
+  for (std::size_t r = 0; r < answers.size(); ++r) {
+    const std::vector<std::string> predicted =
+        answer_words(answers[r][0].span.value_or(TextSpan{}).text);
+    bool matched = false;
+    double best = 0;
+    for (const std::string& answer : accepted[r]) {
+      const std::vector<std::string> actual = answer_words(answer);
+      matched = matched || predicted == actual;
+      best = std::max(best, answer_f1(predicted, actual));
+    }
+    exact += matched ? 1 : 0;
+    f1 += best;
+  }
+  const auto count = static_cast<double>(answers.size());
+  return {answers.size(), {{"f1", f1 / count}, {"exact_match", exact / count}}};
+}
+
+// 15% of each text's tokens are masked, chosen by its number alone so that models can be compared.
+Evaluation evaluate_mlm(const EvaluationCall& call) {
+  const std::vector<std::string> texts =
+      read_texts(call.data.path, {call.data.format, call.data.column});
+  const auto model = TextNetwork::load(call.model, call.settings, Head::masked_lm);
+  const std::int32_t mask = model->tokenizer.mask_id();
+  struct Guess {
+    std::size_t id;
+    double loss = 0;
+    bool right = false;
+  };
+  std::vector<std::vector<Guess>> guesses(texts.size());
+  const auto plan_for = [&](std::size_t i) {
+    Pieces pieces = model->tokenizer.split(texts[i], OffsetUnit::none, false);
+    std::mt19937_64 random(i);
+    std::vector<std::size_t> masked;
+    for (std::size_t p = 0; p < pieces.size(); ++p) {
+      if (random() % 100 >= 15 || model->tokenizer.is_special(pieces.ids[p])) continue;
+      masked.push_back(p);
+      guesses[i].push_back({static_cast<std::size_t>(std::exchange(pieces.ids[p], mask))});
+    }
+    Plan plan{.take = [&, i](std::size_t row, std::span<const float> logits) {
+      Guess& guess = guesses[i][row];
+      guess.loss = cross_entropy(logits, guess.id);
+      guess.right = best_of(logits, 1)[0] == guess.id;
+    }};
+    add_sliding_windows(*model, pieces, masked, 0, plan);
+    return plan;
+  };
+  run_plans(*model, texts.size(), "text", plan_for, call.on_progress);
+
+  Overlap tokens;
+  double loss = 0;
+  for (const std::vector<Guess>& text : guesses) {
+    for (const Guess& guess : text) {
+      tokens.add(guess.right, true);
+      loss += guess.loss;
+    }
+  }
+  if (tokens.actual == 0)
+    fail<InputError>("{} has too few tokens to mask any", call.data.path.string());
+  loss /= tokens.actual;
+  return {texts.size(),
+          {{"loss", loss}, {"perplexity", std::exp(loss)}, {"accuracy", tokens.recall()}}};
+}
+
+}  // namespace mpnet

@@ -1,0 +1,179 @@
+#include "tasks/plan.h"
+
+#include <algorithm>
+#include <atomic>
+#include <mutex>
+
+#include "base/fail.h"
+#include "runtime/batching.h"
+#include "text/encoding.h"
+
+namespace mpnet {
+namespace {
+
+// Inputs are planned this many at a time, so that memory does not grow with the call.
+constexpr std::size_t kGroup = 2048;
+
+// A vocabulary's logits are made for a few rows at a time.
+constexpr std::size_t kMostLogits = 8 << 20;
+
+struct Input {
+  Plan plan;
+  Matrix logits;
+  std::atomic<std::size_t> windows_left = 0;
+};
+
+struct Part {
+  Input* input;
+  const Plan::Window* window;
+  std::size_t first_row;
+};
+
+class Runner {
+ public:
+  Runner(const Network& network, std::size_t total, const ProgressCallback& on_progress)
+      : network_(network), on_progress_(on_progress), progress_{.total = total} {}
+
+  void run(std::span<Input> inputs) {
+    std::vector<Part> parts;
+    std::vector<std::size_t> lengths;
+    for (Input& input : inputs) {
+      std::size_t rows = 0;
+      for (const Plan::Window& window : input.plan.windows) {
+        parts.push_back({&input, &window, rows});
+        lengths.push_back(window.ids.size());
+        rows += window.rows.size();
+      }
+      if (input.plan.finish) input.logits = Matrix(rows, network_.head_layers().outputs());
+      input.windows_left = input.plan.windows.size();
+      if (input.plan.windows.empty()) report(complete(input));
+    }
+    for_each_batch(network_.engine(), lengths, [&](std::size_t begin, std::size_t end) {
+      run_batch(std::span(parts).subspan(begin, end - begin));
+    });
+  }
+
+ private:
+  void run_batch(std::span<const Part> parts) {
+    TokenBatch batch;
+    std::vector<std::size_t> rows;
+    std::vector<std::pair<Input*, std::size_t>> destinations;
+    for (const Part& part : parts) {
+      for (std::size_t i = 0; i < part.window->rows.size(); ++i) {
+        rows.push_back(batch.ids.size() + part.window->rows[i]);
+        destinations.emplace_back(part.input, part.first_row + i);
+      }
+      batch.append(part.window->ids);
+    }
+    const Tensor x = network_.encoder().forward(batch, {.rows = rows});
+
+    const HeadLayers& head = network_.head_layers();
+    const std::size_t together = std::max<std::size_t>(1, kMostLogits / head.outputs());
+    for (std::size_t first = 0; first < rows.size(); first += together) {
+      const Tensor logits =
+          network_.to_host(head.forward(x.slice(first, std::min(together, rows.size() - first))));
+      for (std::size_t r = 0; r < logits.rows(); ++r) {
+        const auto [input, row] = destinations[first + r];
+        if (input->plan.take) input->plan.take(row, {logits.row(r), logits.columns()});
+        if (input->plan.finish) logits.copy_row(r, input->logits.row(row).data());
+      }
+    }
+
+    Progress done{.tokens = batch.ids.size()};
+    for (const Part& part : parts) {
+      if (--part.input->windows_left > 0) continue;
+      const Progress one = complete(*part.input);
+      done.texts += one.texts;
+      done.truncated += one.truncated;
+    }
+    report(done);
+  }
+
+  static Progress complete(Input& input) {
+    if (input.plan.finish) input.plan.finish(input.logits);
+    return {.texts = 1, .truncated = input.plan.truncated ? 1U : 0U};
+  }
+
+  void report(const Progress& more) {
+    if (!on_progress_) return;
+    const std::lock_guard lock(mutex_);
+    progress_.texts += more.texts;
+    progress_.tokens += more.tokens;
+    progress_.truncated += more.truncated;
+    on_progress_(progress_);
+  }
+
+  const Network& network_;
+  const ProgressCallback& on_progress_;
+  std::mutex mutex_;
+  Progress progress_;
+};
+
+}  // namespace
+
+void Plan::add_whole(Encoding encoding) {
+  truncated |= encoding.truncated;
+  windows.push_back({std::move(encoding.ids), {0}});
+}
+
+void run_plans(const TextNetwork& model, std::size_t count, std::string_view noun,
+               FunctionRef<Plan(std::size_t)> plan, const ProgressCallback& on_progress) {
+  Runner runner(model.network, count, on_progress);
+  for (std::size_t first = 0; first < count; first += kGroup) {
+    std::vector<Input> inputs(std::min(kGroup, count - first));
+    model.network.engine().pool().for_ranges(
+        inputs.size(), 8, [&](std::size_t begin, std::size_t end) {
+          for (std::size_t i = begin; i < end; ++i) {
+            inputs[i].plan = naming_input(noun, first + i, [&] { return plan(first + i); });
+          }
+        });
+    runner.run(inputs);
+  }
+}
+
+std::size_t stride_for(std::optional<std::size_t> stride, std::size_t capacity) {
+  constexpr std::size_t kUsual = 128;
+  if (capacity == 0) fail<InputError>("the maximum length leaves no room for its tokens");
+  return stride.value_or(std::min(kUsual, capacity / 2));
+}
+
+void add_sliding_windows(const TextNetwork& model, const Pieces& pieces,
+                         std::span<const std::size_t> wanted, std::optional<std::size_t> stride,
+                         Plan& plan) {
+  const SpecialIds& special = model.tokenizer.spec().ids;
+  const std::size_t capacity = model.max_length - special_token_count(false);
+  const std::vector<Offsets> windows =
+      windows_over(pieces.size(), capacity, stride_for(stride, capacity));
+  auto next = wanted.begin();
+  for (std::size_t w = 0; w < windows.size(); ++w) {
+    const auto [begin, end] = windows[w];
+    const std::size_t handover = w + 1 == windows.size() ? end : (windows[w + 1].begin + end) / 2;
+    Plan::Window window{.ids = {special.bos}, .rows = {}};
+    for (; next != wanted.end() && *next < handover; ++next)
+      window.rows.push_back(1 + *next - begin);
+    if (window.rows.empty()) continue;
+    window.ids.insert(window.ids.end(), pieces.ids.data() + begin, pieces.ids.data() + end);
+    window.ids.push_back(special.eos);
+    plan.windows.push_back(std::move(window));
+  }
+}
+
+std::vector<std::size_t> best_of(std::span<const float> scores, std::size_t count) {
+  const auto better = [&](std::size_t a, std::size_t b) {
+    return scores[a] > scores[b] || (scores[a] == scores[b] && a < b);
+  };
+  std::vector<std::size_t> best;  // A heap with the worst on top.
+  for (std::size_t i = 0; i < scores.size() && count > 0; ++i) {
+    if (best.size() == count) {
+      if (!better(i, best.front())) continue;
+      std::ranges::pop_heap(best, better);
+      best.pop_back();
+    }
+    best.push_back(i);
+    std::ranges::push_heap(best, better);
+  }
+  std::ranges::sort_heap(best, better);
+  return best;
+}
+
+}  // namespace mpnet

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <functional>
+#include <span>
+#include <vector>
+
+#include "mpnet/matrix.h"
+#include "mpnet/progress.h"
+#include "tasks/text_network.h"
+
+namespace mpnet {
+
+/// What one input needs of the network, and what becomes of the result.
+struct Plan {
+  struct Window {
+    std::vector<std::int32_t> ids;
+    std::vector<std::size_t> rows;  ///< The tokens whose logits are wanted.
+  };
+
+  /// Adds the encoding as a window, for the logits of its first token.
+  void add_whole(Encoding encoding);
+
+  std::vector<Window> windows{};
+  bool truncated = false;
+
+  // A plan has one of these. Rows are counted on through its windows.
+  /// Takes each row's logits as they come, on several threads at once.
+  std::function<void(std::size_t row, std::span<const float> logits)> take{};
+  /// Takes them all together.
+  std::function<void(Matrix& logits)> finish{};
+};
+
+/// Plans `count` inputs and runs them, on all the engine's threads. An InputError gets the `noun`
+/// and the input's number before it.
+void run_plans(const TextNetwork& model, std::size_t count, std::string_view noun,
+               FunctionRef<Plan(std::size_t)> plan, const ProgressCallback& on_progress);
+
+/// Adds windows over a text of any length, for the logits of the `wanted` pieces, which ascend.
+/// Each piece is read in the window where it is furthest from an edge.
+void add_sliding_windows(const TextNetwork& model, const Pieces& pieces,
+                         std::span<const std::size_t> wanted, std::optional<std::size_t> stride,
+                         Plan& plan);
+
+/// The user's stride, or else a share of a window with room for `capacity` tokens.
+std::size_t stride_for(std::optional<std::size_t> stride, std::size_t capacity);
+
+/// The indices of the `count` greatest scores, the greatest first and of equals the earliest.
+std::vector<std::size_t> best_of(std::span<const float> scores, std::size_t count);
+
+}  // namespace mpnet

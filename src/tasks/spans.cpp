@@ -1,0 +1,43 @@
+#include "tasks/spans.h"
+
+#include "base/utf8.h"
+#include "text/tokenizer.h"
+#include "text/unicode.h"
+
+namespace mpnet {
+
+std::vector<std::size_t> word_starts(std::string_view text, const Pieces& pieces) {
+  const auto separates = [](Utf8Character character) {
+    return unicode::has(character.code, unicode::kPunctuation | unicode::kIdeograph);
+  };
+  std::vector<std::size_t> starts;
+  for (std::size_t i = 0; i < pieces.size(); ++i) {
+    const std::size_t at = pieces.offsets[i].begin;
+    // A lone mark for a space lies on the same character as the piece after it.
+    if (i == 0 || pieces.words[i] != pieces.words[i - 1] ||
+        (at > pieces.offsets[i - 1].begin &&
+         (separates(decode_utf8(text, at)) || separates(decode_utf8_before(text, at))))) {
+      starts.push_back(i);
+    }
+  }
+  return starts;
+}
+
+std::vector<TextSpan> spans_at(std::string_view text, std::vector<Offsets> places) {
+  const auto blank = [](Utf8Character character) {
+    return unicode::has(character.code, unicode::kWhitespace) ? character.size : 0;
+  };
+  std::vector<TextSpan> spans;
+  for (auto& [begin, end] : places) {
+    while (begin < end && blank(decode_utf8(text, begin)) > 0)
+      begin += blank(decode_utf8(text, begin));
+    while (begin < end && blank(decode_utf8_before(text, end)) > 0)
+      end -= blank(decode_utf8_before(text, end));
+    spans.push_back({std::string(text.substr(begin, end - begin)), {begin, end}, {}});
+  }
+  convert_to_code_points(text, places);
+  for (std::size_t i = 0; i < spans.size(); ++i) spans[i].characters = places[i];
+  return spans;
+}
+
+}  // namespace mpnet

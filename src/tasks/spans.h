@@ -1,0 +1,19 @@
+#pragma once
+
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "mpnet/tasks.h"
+#include "text/pieces.h"
+
+namespace mpnet {
+
+/// The pieces that start a word, given byte offsets and word ids. A word also ends at punctuation
+/// and at an ideograph, although Unigram's own words run from space to space.
+std::vector<std::size_t> word_starts(std::string_view text, const Pieces& pieces);
+
+/// Each place, in bytes, loses any whitespace at its ends.
+std::vector<TextSpan> spans_at(std::string_view text, std::vector<Offsets> places);
+
+}  // namespace mpnet

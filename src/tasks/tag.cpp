@@ -1,0 +1,91 @@
+#include <algorithm>
+
+#include "model/losses.h"
+#include "tasks/chunks.h"
+#include "tasks/plan.h"
+#include "tasks/spans.h"
+
+namespace mpnet {
+namespace {
+
+std::size_t likeliest(std::span<const float> logits) {
+  return std::ranges::max_element(logits) - logits.begin();
+}
+
+// A row of `logits` and a place in bytes for each word.
+std::vector<Entity> entities_in(std::string_view text, std::span<const Offsets> words,
+                                Matrix& logits, const MPNetConfig& config) {
+  std::vector<std::string> labels(words.size());
+  std::vector<float> scores(words.size());
+  for (std::size_t w = 0; w < words.size(); ++w) {
+    const std::size_t id = likeliest(logits.row(w));
+    softmax(logits.row(w));
+    labels[w] = config.label(id);
+    scores[w] = logits.row(w)[id];
+  }
+
+  std::vector<Entity> entities;
+  std::vector<Offsets> places;
+  for (const auto& [type, run] : chunks_in(labels)) {
+    double total = 0;
+    for (std::size_t w = run.begin; w < run.end; ++w) total += scores[w];
+    entities.push_back({type, static_cast<float>(total / static_cast<double>(run.size())), {}});
+    places.push_back({words[run.begin].begin, words[run.end - 1].end});
+  }
+  std::vector<TextSpan> spans = spans_at(text, std::move(places));
+  for (std::size_t e = 0; e < entities.size(); ++e) entities[e].span = std::move(spans[e]);
+  return entities;
+}
+
+}  // namespace
+
+Tagger::Tagger(std::string_view model, const Settings& settings)
+    : model_(TextNetwork::load(model, settings, Head::token)) {}
+
+std::vector<std::string> Tagger::labels() const { return model_->network.config().labels(); }
+
+std::vector<std::vector<Entity>> Tagger::tag(const Texts& texts, const TagOptions& options) const {
+  std::vector<std::vector<Entity>> results(texts.size());
+  const auto plan_for = [&](std::size_t i) {
+    const Pieces pieces = model_->tokenizer.split(texts[i], OffsetUnit::bytes, true);
+    const std::vector<std::size_t> starts = word_starts(texts[i], pieces);
+    std::vector<Offsets> words(starts.size());
+    for (std::size_t w = 0; w < words.size(); ++w) {
+      const std::size_t end = w + 1 < words.size() ? starts[w + 1] : pieces.size();
+      words[w] = {pieces.offsets[starts[w]].begin, pieces.offsets[end - 1].end};
+    }
+    Plan plan{.finish = [&, i, words = std::move(words)](Matrix& logits) {
+      results[i] = entities_in(texts[i], words, logits, model_->network.config());
+    }};
+    add_sliding_windows(*model_, pieces, starts, options.stride, plan);
+    return plan;
+  };
+  run_plans(*model_, texts.size(), "text", plan_for, options.on_progress);
+  return results;
+}
+
+std::vector<std::vector<std::string>> Tagger::tag_words(
+    const std::vector<std::vector<std::string>>& sentences, const TagOptions& options) const {
+  std::vector<std::vector<std::string>> results(sentences.size());
+  const auto plan_for = [&](std::size_t i) {
+    const Pieces pieces = model_->tokenizer.split(Words{sentences[i]}, OffsetUnit::none, true);
+    std::vector<std::size_t> starts;
+    std::vector<std::int32_t> words;
+    for (std::size_t p = 0; p < pieces.size(); ++p) {
+      if (!words.empty() && words.back() == pieces.words[p]) continue;
+      starts.push_back(p);
+      words.push_back(pieces.words[p]);
+    }
+    results[i].assign(sentences[i].size(), "O");
+    Plan plan{
+        .take = [&, i, words = std::move(words)](std::size_t row, std::span<const float> logits) {
+          results[i][words[row]] = model_->network.config().label(likeliest(logits));
+        }};
+    add_sliding_windows(*model_, pieces, starts, options.stride, plan);
+    return plan;
+  };
+  run_plans(*model_, sentences.size(), "sentence", plan_for, options.on_progress);
+  return results;
+}
+
+}  // namespace mpnet
