@@ -64,6 +64,9 @@ void DirectProduct::multiply(std::size_t begin, std::size_t end, std::size_t fir
     product.panel_offsets = right_.offsets(p);
     product.panel_units = right_.units(p);
     std::span<const Word> upcoming = right_.extent(p + 1);
+    for (std::size_t c = 0; c < kernel.panel_columns; c += kCacheLine / sizeof(float)) {
+      __builtin_prefetch(right_.bias() + p * kernel.panel_columns + c);
+    }
     for (std::size_t r = first_row; r < first_row + rows; r += group) {
       product.left = left[r];
       product.left_offsets = offsets_ + r * stretches_;
