@@ -34,17 +34,19 @@ class Engine:
 
 
 class Worker:
-    def __init__(self, engine: Engine, model: Path, threads: int) -> None:
+    def __init__(self, engine: Engine, model: Path, threads: int, task: str = "") -> None:
+        """Without a task, it embeds."""
         if engine.ours:
-            program = [str(data.ROOT / "build/bin/mpnet_bench_worker")]
+            program = [str(data.ROOT / f"build/bin/mpnet_{'task' if task else 'bench'}_worker")]
         else:
-            program = [sys.executable, str(Path(__file__).with_name("rivals.py")), engine.library]
+            script = Path(__file__).with_name("task_rivals.py" if task else "rivals.py")
+            program = [sys.executable, str(script), engine.library]
         self.engine = engine
         self.started = time.perf_counter()
         self.log = WORK / f"{engine}.log"
         with self.log.open("w") as log:
             self.process = subprocess.Popen(
-                [*program, str(model), engine.arithmetic, str(threads)],
+                [*program, str(model), engine.arithmetic, str(threads), *task.split()],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=log,

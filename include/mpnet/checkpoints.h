@@ -36,7 +36,7 @@ struct Inspection {
   std::size_t parameters = 0;
 
   ComputeType compute_type = ComputeType::automatic;
-  std::vector<std::string> layer_arithmetic;
+  std::vector<std::string> layer_arithmetic;  ///< For its head, or for embeddings if it has none.
   std::string instruction_set;
   std::size_t threads = 0;
 };

@@ -10,7 +10,7 @@ import os
 import subprocess
 import sys
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 import numpy as np
@@ -57,7 +57,7 @@ def reference_vectors(model: SentenceTransformer, name: str, texts: list[str]) -
     cached = data.ROOT / f"build/reference/{key}.npy"
     if not cached.exists():
         cached.parent.mkdir(exist_ok=True)
-        np.save(cached, model.encode(texts, batch_size=4))
+        np.save(cached, model.encode(texts, batch_size=4 if len(texts) < 1000 else 32))
     return np.asarray(np.load(cached))
 
 
@@ -108,6 +108,16 @@ def check_scores(sets: list[str], kind: str) -> Iterator[tuple[str, bool]]:
         yield f"SciFact, {kind}: nDCG@10 {score:.5f}", abs(score - PUBLISHED_NDCG) <= margin
 
 
+def report(checks: Iterable[Iterator[tuple[str, bool]]]) -> int:
+    """Prints each line as it comes, and gives the exit status."""
+    failures = 0
+    for check in checks:
+        for line, passed in check:
+            print("ok  " if passed else "FAIL", line, flush=True)
+            failures += not passed
+    return 1 if failures else 0
+
+
 def main() -> int:
     sets = ["hard", "public", "lengths", "stsb", "scifact"]
     parser = argparse.ArgumentParser(description=__doc__)
@@ -120,12 +130,7 @@ def main() -> int:
 
     checks = [check_vectors(name, options.sets, options.types) for name in options.models]
     checks += [check_scores(options.sets, kind) for kind in options.types]
-    failures = 0
-    for check in checks:
-        for line, passed in check:
-            print("ok  " if passed else "FAIL", line, flush=True)
-            failures += not passed
-    return 1 if failures else 0
+    return report(checks)
 
 
 if __name__ == "__main__":

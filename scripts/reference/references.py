@@ -57,6 +57,7 @@ def best_spans(
     length: int = 384,
     stride: int = 128,
     no_answer: bool = True,
+    candidates: int = 100,
 ) -> list[tuple[int | None, int | None, float]]:
     """Some of the best answers' starts, ends and scores, as docs/tasks.md defines them."""
     inputs = tokenizer(
@@ -80,7 +81,9 @@ def best_spans(
         both = torch.outer(starts[places].softmax(0), ends[places].softmax(0))
         empty = min(empty, both[0, 0].item())
         both = both[1:, 1:].triu().tril(LONGEST_ANSWER - 1)
-        for score, index in zip(*both.flatten().topk(min(100, int((both > 0).sum()))), strict=True):
+        for score, index in zip(
+            *both.flatten().topk(min(candidates, int((both > 0).sum()))), strict=True
+        ):
             first, last = (
                 whole.word_to_chars(window.word_ids[places[1 + i]], 1)
                 for i in divmod(int(index), len(both))

@@ -14,10 +14,11 @@ constexpr std::size_t kTokenBudget = 384;
 
 }  // namespace
 
-Engine::Engine(const Settings& settings)
+Engine::Engine(const Settings& settings, Use use)
     : pool_(std::make_unique<ThreadPool>(settings.threads ? *settings.threads
                                                           : default_thread_count())),
       compute_type_(settings.compute_type),
+      use_(use),
       token_budget_(settings.batch_size.value_or(kTokenBudget)) {
   if (token_budget_ == 0) fail<InputError>("the batch size is 0, but must be at least 1 token");
   if (settings.device == "reference") {
@@ -48,7 +49,8 @@ Arithmetic Engine::arithmetic_of_layer(std::size_t layer, std::size_t layers) co
   if (compute_type_ != ComputeType::int16) return Arithmetic::float32;
   // The first layers decide which tokens become attention sinks. Where that is a close call, their
   // errors grow several hundredfold.
-  return layer < divide_up(layers, 3) ? Arithmetic::fine_int16 : Arithmetic::int16;
+  return use_ == Use::tokens || layer < divide_up(layers, 3) ? Arithmetic::fine_int16
+                                                             : Arithmetic::int16;
 }
 
 }  // namespace mpnet

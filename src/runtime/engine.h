@@ -9,10 +9,14 @@
 
 namespace mpnet {
 
+/// What becomes of the encoder's vectors. Embeddings are compared by their direction, whereas a
+/// head magnifies the error of a single token.
+enum class Use { embeddings, tokens };
+
 /// The threads, the back end and the arithmetic that the settings ask for.
 class Engine {
  public:
-  explicit Engine(const Settings& settings);
+  explicit Engine(const Settings& settings, Use use = Use::tokens);
 
   ThreadPool& pool() const { return *pool_; }
   const Ops& ops() const { return *ops_; }
@@ -30,6 +34,7 @@ class Engine {
   std::unique_ptr<Ops> ops_;
   std::string_view instruction_set_ = "none";
   ComputeType compute_type_;
+  Use use_;
   std::size_t token_budget_;
   bool int8_is_coarse_ = false;
 };

@@ -51,12 +51,12 @@ std::string for_script(const nlohmann::json& value) {
 }  // namespace
 
 Inspection inspect(std::string_view model, const Settings& settings) {
-  Engine engine(settings);
   const std::unique_ptr<ModelFiles> files = open_model(model, settings);
   const CheckpointFiles source = find_checkpoint(*files, find_encoder_folder(*files));
   Checkpoint checkpoint = source.read();
   const Head head = checkpoint.best_head();
-  const Network network(std::move(engine), std::move(checkpoint), head);
+  const Network network(Engine(settings, head <= Head::pooler ? Use::embeddings : Use::tokens),
+                        std::move(checkpoint), head);
 
   Inspection result;
   result.config = network.config();

@@ -79,7 +79,7 @@ class TextEmbedding::Model {
 };
 
 TextEmbedding::TextEmbedding(std::string_view model, const Settings& settings) {
-  Engine engine(settings);  // First, so that a wrong setting costs no download.
+  Engine engine(settings, Use::embeddings);  // First, so that a wrong setting costs no download.
   model_ = std::make_shared<Model>(
       std::move(engine), EmbeddingFiles(*open_model(model, settings), settings), settings);
 }

@@ -331,7 +331,8 @@ def test_inspect(tmp_path):
         k: v.shape for k, v in tensors.items()
     }
     assert summary["parameters"] == sum(tensor.size for tensor in tensors.values())
-    assert summary["layer_arithmetic"] == ["fine int16", "int16"]
+    assert summary["layer_arithmetic"] == ["fine int16"] * 2
+    assert "1 × fine int16, 1 × int16" in mpnet("inspect", TINY, "--compute-type", "int16").stdout
     assert summary["instruction_set"] in mpnet("inspect", model).stdout
 
 

@@ -26,12 +26,13 @@ std::vector<std::pair<std::string, cpu::KernelSet>> kernel_sets() {
       {"emulated_avx_vnni", {best.rows, best.f32, &kEmulatedAvxVnniI16, &kEmulatedAvxVnniI8}});
   sets.push_back({"emulated_avx512",
                   {wide, &kEmulatedAvx512F32, &kEmulatedAvx512I16, &kEmulatedAvx512I8,
-                   &kEmulatedAvx512NarrowF32}});
+                   &kEmulatedAvx512NarrowF32, &kEmulatedAvx512WideF32}});
   sets.push_back({"emulated_avx512_vnni",
                   {wide, &kEmulatedAvx512F32, &kEmulatedAvx512VnniI16, &kEmulatedAvx512VnniI8}});
-  sets.push_back({"emulated_avx512_vnni_for_zen",
-                  {wide, &kEmulatedAvx512F32, &kEmulatedAvx512VnniI16ForZen, &kEmulatedAvx512VnniI8,
-                   &kEmulatedAvx512NarrowF32, &kEmulatedAvx512VnniWideI16ForZen}});
+  sets.push_back(
+      {"emulated_avx512_vnni_for_zen",
+       {wide, &kEmulatedAvx512F32, &kEmulatedAvx512VnniI16ForZen, &kEmulatedAvx512VnniI8,
+        &kEmulatedAvx512NarrowF32, &kEmulatedAvx512WideF32, &kEmulatedAvx512VnniWideI16ForZen}});
 #endif
   return sets;
 }

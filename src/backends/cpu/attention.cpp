@@ -76,8 +76,8 @@ void attend(const Head& head, std::size_t first_query, std::size_t end_query,
   const RowKernels& rows = *kernels.rows;
   const auto format_for = [&](std::size_t depth, std::size_t columns) {
     if (integers) return RowFormat{&rows, kernels.attention_i16, depth};
-    const bool narrow = columns <= kernels.f32->panel_columns / 2;
-    return RowFormat{&rows, narrow ? kernels.narrow_f32 : kernels.f32, depth};
+    const bool narrow = columns <= kernels.attention_f32->panel_columns / 2;
+    return RowFormat{&rows, narrow ? kernels.narrow_f32 : kernels.attention_f32, depth};
   };
   for (const auto& part : {head.keys, head.values, head.queries})
     prefetch(part, head.length, head.depth);

@@ -26,6 +26,7 @@
 #define kAvxVnniI8 kEmulatedAvxVnniI8
 #define kAvx512F32 kEmulatedAvx512F32
 #define kAvx512NarrowF32 kEmulatedAvx512NarrowF32
+#define kAvx512WideF32 kEmulatedAvx512WideF32
 #define kAvx512I16 kEmulatedAvx512I16
 #define kAvx512I8 kEmulatedAvx512I8
 #define kAvx512VnniI16 kEmulatedAvx512VnniI16

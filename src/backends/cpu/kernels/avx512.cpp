@@ -27,6 +27,8 @@ struct Avx512 {
 }  // namespace
 
 constexpr ProductKernel kAvx512F32 =
+    make_kernel<PlainTile<Avx512, Avx512::multiply_add_floats, 8, 3>, Element::f32>();
+constexpr ProductKernel kAvx512WideF32 =
     make_kernel<PlainTile<Avx512, Avx512::multiply_add_floats, 6, 4>, Element::f32>();
 constexpr ProductKernel kAvx512NarrowF32 =
     make_kernel<PlainTile<Avx512, Avx512::multiply_add_floats, 8, 1>, Element::f32>();

@@ -11,13 +11,19 @@ KernelSet kernel_set(InstructionSet isa) {
     case InstructionSet::avx_vnni:
       return {rows, &kAvx2F32, &kAvxVnniI16, &kAvxVnniI8};
     case InstructionSet::avx512:
-      return {rows, &kAvx512F32, &kAvx512I16, &kAvx512I8, &kAvx512NarrowF32};
+      return {rows, &kAvx512F32, &kAvx512I16, &kAvx512I8, &kAvx512NarrowF32, &kAvx512WideF32};
     case InstructionSet::avx512_vnni:
       if (__builtin_cpu_is("amd")) {
-        return {rows,           &kAvx512F32,       &kAvx512VnniI16ForZen,
-                &kAvx512VnniI8, &kAvx512NarrowF32, &kAvx512VnniWideI16ForZen};
+        return {rows,
+                &kAvx512F32,
+                &kAvx512VnniI16ForZen,
+                &kAvx512VnniI8,
+                &kAvx512NarrowF32,
+                &kAvx512WideF32,
+                &kAvx512VnniWideI16ForZen};
       }
-      return {rows, &kAvx512F32, &kAvx512VnniI16, &kAvx512VnniI8, &kAvx512NarrowF32};
+      return {rows,           &kAvx512F32,       &kAvx512VnniI16,
+              &kAvx512VnniI8, &kAvx512NarrowF32, &kAvx512WideF32};
 #elif defined(__aarch64__)
     case InstructionSet::neon:
       return {

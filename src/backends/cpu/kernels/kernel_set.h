@@ -12,7 +12,9 @@ struct KernelSet {
   const ProductKernel* f32;
   const ProductKernel* i16;
   const ProductKernel* i8;
-  const ProductKernel* narrow_f32 = f32;  ///< For a few columns.
+  // Attention's products have few columns, which a tile of another width may fit better.
+  const ProductKernel* narrow_f32 = f32;
+  const ProductKernel* attention_f32 = f32;
   const ProductKernel* attention_i16 = i16;
   bool int16_is_fast = true;  ///< Faster than float32.
 
@@ -29,7 +31,7 @@ KernelSet kernel_set(InstructionSet isa);
 extern const ProductKernel kPortableF32, kPortableI16, kPortableI8;
 extern const ProductKernel kAvx2F32, kAvx2I16, kAvx2I16ForZen1, kAvx2I8;
 extern const ProductKernel kAvxVnniI16, kAvxVnniI8;
-extern const ProductKernel kAvx512F32, kAvx512NarrowF32, kAvx512I16, kAvx512I8;
+extern const ProductKernel kAvx512F32, kAvx512NarrowF32, kAvx512WideF32, kAvx512I16, kAvx512I8;
 extern const ProductKernel kAvx512VnniI16, kAvx512VnniI8;
 extern const ProductKernel kAvx512VnniI16ForZen, kAvx512VnniWideI16ForZen;
 extern const ProductKernel kNeonF32, kNeonI16, kNeonI8;
