@@ -17,6 +17,7 @@ from workers import WORK, Engine, Worker
 import public_data as data
 
 ENGINES = [DEFAULT, Engine("transformers", "f32")]
+MULTILINGUAL = "paraphrase-multilingual-mpnet-base-v2"
 SINGLES = 11
 
 
@@ -52,7 +53,7 @@ def main() -> None:
     print(f"{report.processor()}, {options.threads} threads. Ours comes first.\n")
     print(report.markdown(["Task", "One input", "A thousand", "Start to first result"], rows))
 
-    download = [data.ROOT / "build/bin/mpnet", "download", "paraphrase-multilingual-mpnet-base-v2"]
+    download = [str(data.ROOT / "build/bin/mpnet"), "download", MULTILINGUAL]
     model = Path(subprocess.check_output(download, text=True).strip())
     ours, theirs = (start_up_seconds(e, model, options.threads) for e in (DEFAULT, STANDARD))
     print(f"\nThe multilingual model starts in {ours:.2f} s, against {theirs:.2f} s for {STANDARD}")

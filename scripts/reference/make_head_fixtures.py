@@ -86,13 +86,13 @@ def classifier_results(scratch: Path) -> Results:
         records = heads.labelled(name)
         actual = [r["label"] for r in records]
         found = scores(classify, [r["text"] for r in records])
-        found = found > 0.5 if name == "multi" else found.argmax(1)
+        chosen = found > 0.5 if name == "multi" else found.argmax(1)
         results[f"evaluate {name}"] = {
-            "accuracy": accuracy_score(actual, found),
-            "macro_f1": f1_score(actual, found, average="macro"),
+            "accuracy": accuracy_score(actual, chosen),
+            "macro_f1": f1_score(actual, chosen, average="macro"),
         }
         if name == "multi":
-            results["evaluate multi"]["micro_f1"] = f1_score(actual, found, average="micro")
+            results["evaluate multi"]["micro_f1"] = f1_score(actual, chosen, average="micro")
     return results
 
 
