@@ -18,7 +18,7 @@ std::filesystem::path download(std::string_view model = kDefaultModel,
                                const Settings& settings = {});
 
 /// Writes the model with safetensors weights, bit for bit, under transformers' names, with its
-/// tokenizer and modules. `folder` must be absent or empty, and appears only when it is complete.
+/// tokenizer and modules. `folder` must be absent or empty, and is filled only when all is written.
 void convert(std::string_view model, const std::filesystem::path& folder,
              const Settings& settings = {});
 

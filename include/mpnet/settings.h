@@ -15,7 +15,7 @@ inline constexpr std::string_view kDefaultModel = "sentence-transformers/all-mpn
 
 /// The arithmetic of the matrix products. Results are always float32.
 enum class ComputeType {
-  automatic,  ///< The fastest that keeps the reference's results: int16 on x86, else float32.
+  automatic,  ///< The fastest that keeps the reference's results, which depends on the task.
   float32,
   int16,
   int8,  ///< Faster still, and close to the reference rather than equal to it.

@@ -32,7 +32,9 @@ from command import call_model, mpnet, on_texts
 
 Lines = Iterator[tuple[str, bool]]
 
-UNSTABLE_LENGTHS = (84, 390, 469)  # Among texts_of_every_length, for all-mpnet-base-v2.
+# The texts on which all-mpnet-base-v2 is least stable.
+UNSTABLE_LENGTHS = (84, 390, 469)
+UNSTABLE_ABSTRACTS = (978, 2124)
 KINDS = dict(
     zip(
         TASKS,
@@ -98,13 +100,15 @@ def probabilities() -> Lines:
             model_for(task),
             inputs_for(task)[:: 50 if task in ("answer", "choose") else 10],
         )
+        if task in ("classify", "tag", "answer"):
+            records = records + [{"text": data.abstracts()[i]} for i in UNSTABLE_ABSTRACTS]
         texts = [
             (r["text"], s) if s else r["text"]
             for r in records
             for s in r.get("choices", [r.get("second")])
         ]
         inputs = transformers.AutoTokenizer.from_pretrained(folder)(
-            texts, padding=True, truncation=True, return_tensors="np"
+            texts, padding=True, truncation=True, max_length=384, return_tensors="np"
         )
         inputs = {
             k: v.reshape(len(records), 4, -1) if task == "choose" else v for k, v in inputs.items()

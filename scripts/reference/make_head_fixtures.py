@@ -198,6 +198,11 @@ def setfit_results(scratch: Path) -> Results:
         }.get(name, several)
         if labels is several:
             options["multi_target_strategy"] = name
+        if name == "constant":
+            labels, options["multi_target_strategy"] = (
+                [[0, n % 2, 1] for n in numbers],
+                "one-vs-rest",
+            )
         if name in ("numbered", "one-vs-rest"):
             options["labels"] = ["red", "green", "blue"]
         model = SetFitModel.from_pretrained(str(body), **options)

@@ -1,5 +1,6 @@
 """Has PaddleNLP write tests/fixtures/paddle, and what it computes from those models."""
 
+import json
 import shutil
 import sys
 from pathlib import Path
@@ -11,7 +12,7 @@ import paddlenlp.transformers
 
 sys.path.append(str(Path(__file__).parents[2] / "tests/cli"))
 import heads
-from checkpoints import FIXTURES
+from checkpoints import FIXTURES, TINY
 
 FOLDER = FIXTURES / "paddle"
 SIZES = {
@@ -44,6 +45,16 @@ def random_model(kind: str, fields: dict[str, Any]) -> paddle.nn.Layer:
     return model
 
 
+def write_tokenizer() -> None:
+    vocabulary = json.loads((TINY / "tokenizer.json").read_text())["model"]["vocab"]
+    path = FOLDER / "Model/vocab.txt"
+    path.write_text("".join(f"{token}\n" for token in sorted(vocabulary, key=vocabulary.get)))
+    tokenizer = paddlenlp.transformers.MPNetTokenizer(str(path))
+    tokenizer.save_pretrained(str(path.parent))
+    ids = [tokenizer(text)["input_ids"] for text in heads.PADDLE_TEXTS]
+    (FOLDER / "ids.json").write_text(json.dumps(ids) + "\n")
+
+
 def main() -> None:
     shutil.rmtree(FOLDER, ignore_errors=True)
     expected = {}
@@ -55,6 +66,8 @@ def main() -> None:
         for output, values in zip(OUTPUTS.get(kind, ("logits",)), outputs, strict=True):
             expected[f"{name}/{output}"] = values.numpy()
     np.savez(FOLDER / "expected.npz", **expected)
+
+    write_tokenizer()
 
     state = random_model("Model", {}).state_dict()
     for protocol in (2, 3):

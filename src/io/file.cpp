@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <random>
 #include <system_error>
@@ -130,7 +131,8 @@ void make_folder(const fs::path& path) {
   if (error) fail<FileError>("cannot make the folder {}: {}", path.string(), error.message());
 }
 
-void create_folder_whole(const fs::path& path, FunctionRef<void(const fs::path&)> fill) {
+void create_folder_whole(const fs::path& path, std::string_view last,
+                         FunctionRef<void(const fs::path&)> fill) {
   std::error_code error;
   fs::path target = fs::weakly_canonical(fs::absolute(path, error), error);
   if (!target.has_filename()) target = target.parent_path();
@@ -139,8 +141,9 @@ void create_folder_whole(const fs::path& path, FunctionRef<void(const fs::path&)
     fail<FileError>("{} exists and is not an empty folder; choose another name, or remove it first",
                     path.string());
   }
-  make_folder(target.parent_path());
-  const fs::path draft = temporary_beside(target);
+  // A folder that is there may be a mount point or someone's working directory, so it stays.
+  const bool exists = fs::exists(target, error);
+  const fs::path draft = temporary_beside(exists ? target / "draft" : target);
   const auto remove = [](const fs::path* folder) {
     std::error_code ignored;
     fs::remove_all(*folder, ignored);
@@ -148,7 +151,15 @@ void create_folder_whole(const fs::path& path, FunctionRef<void(const fs::path&)
   const std::unique_ptr<const fs::path, decltype(remove)> unless_renamed(&draft, remove);
   make_folder(draft);
   fill(draft);
-  fs::rename(draft, target, error);
+  if (exists) {
+    std::vector<fs::path> entries(fs::directory_iterator(draft, error), {});
+    std::ranges::partition(entries,
+                           [&](const fs::path& entry) { return entry.filename() != last; });
+    for (auto entry = entries.begin(); entry != entries.end() && !error; ++entry)
+      fs::rename(*entry, target / entry->filename(), error);
+  } else {
+    fs::rename(draft, target, error);
+  }
   if (error) fail<FileError>("cannot write {}: {}", path.string(), error.message());
 }
 

@@ -57,9 +57,10 @@ void check_replaceable(const std::filesystem::path& path);
 /// Makes the folder and its parents, unless they exist.
 void make_folder(const std::filesystem::path& path);
 
-/// Has `fill` write into a new folder beside `path`, and then renames that. Throws, before calling
-/// it, if `path` exists and is anything but an empty folder.
-void create_folder_whole(const std::filesystem::path& path,
+/// Has `fill` write into a temporary folder, and then renames that to `path`. If `path` is an empty
+/// folder the files move into it, ending with the one named `last`. If it is anything else, this
+/// throws.
+void create_folder_whole(const std::filesystem::path& path, std::string_view last,
                          FunctionRef<void(const std::filesystem::path&)> fill);
 
 /// A whole file, read-only, in the address space.

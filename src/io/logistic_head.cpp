@@ -15,9 +15,11 @@ namespace {
 constexpr std::string_view kRegression = "sklearn.linear_model._logistic.LogisticRegression";
 constexpr std::string_view kOneVsRest = "sklearn.multiclass.OneVsRestClassifier";
 constexpr std::string_view kMultiOutput = "sklearn.multioutput.MultiOutputClassifier";
+constexpr std::string_view kConstant = "sklearn.multiclass._ConstantPredictor";
 constexpr std::string_view kArrayWrapper = "joblib.numpy_pickle.NumpyArrayWrapper";
 constexpr std::string_view kGlobals[] = {kRegression,
                                          kOneVsRest,
+                                         kConstant,
                                          kMultiOutput,
                                          kArrayWrapper,
                                          kReconstructArray,
@@ -38,7 +40,13 @@ class JoblibFile {
   };
 
   explicit JoblibFile(const std::filesystem::path& path)
-      : file_(map_weights(path)), reader_(file_->text(), path.string(), kGlobals) {}
+      : file_(map_weights(path)), reader_(file_->text(), path.string(), kGlobals) {
+    if (file_->text().find("SetFitHead") != std::string_view::npos) {
+      fail<ModelError>(
+          "{} is a differentiable head, but only SetFit's default, logistic one is supported",
+          path.string());
+    }
+  }
 
   const Pickled& load() {
     return reader_.load([&](const Pickled& object) {
@@ -151,7 +159,7 @@ void read_single_label(const JoblibFile& file, const Pickled& estimator, Logisti
   const bool binary = head.classes.size() == 2;
   append_rows(file, estimator, binary && method == "multinomial" ? 2 : 1, head);
   if (binary) {
-    head.weights.emplace(head.weights.begin(), head.weights[0].size());
+    head.weights.emplace(head.weights.begin());
     head.intercepts.insert(head.intercepts.begin(), 0);
   } else if (method == "ovr" ||
              (method != "multinomial" && estimator.at("solver").as_text() == "liblinear")) {
@@ -169,8 +177,13 @@ void read_multi_label(const JoblibFile& file, const Pickled& wrapper, LogisticHe
   head.kind = LogisticHead::Kind::multi_label;
   std::set<const Pickled*> seen;  // Repeats would let a small file take any amount of memory.
   for (const Pickled* estimator : wrapper.at("estimators_").items) {
-    if (!seen.insert(&estimator->at("coef_")).second ||
-        append_rows(file, *estimator, 1, head) != 1) {
+    if (estimator->is_call_of(kConstant)) {  // The label never varied in training.
+      constexpr double kCertain = 100;
+      head.weights.emplace_back();
+      head.intercepts.push_back(
+          numbers_in(file, estimator->at("y_")) == std::vector{0.0} ? -kCertain : kCertain);
+    } else if (!seen.insert(&estimator->at("coef_")).second ||
+               append_rows(file, *estimator, 1, head) != 1) {
       estimator->reject("one yes-or-no estimator for each label");
     }
     head.classes.push_back(std::to_string(head.classes.size()));

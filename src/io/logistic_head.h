@@ -20,8 +20,7 @@ struct LogisticHead {
   Kind kind = Kind::softmax;
   std::vector<std::string> classes;  ///< Names, or whole numbers written out.
   bool classes_are_numbers = true;
-  std::vector<std::vector<double>>
-      weights;  ///< A row for each class. Of two, the first's is zeros.
+  std::vector<std::vector<double>> weights;  ///< A row for each class. An empty one is zeros.
   std::vector<double> intercepts;
 };
 

@@ -109,11 +109,14 @@ void refuse_other_models(const Json& file) {
 
 }  // namespace
 
+bool says_paddle(const Json& file) {
+  return file.has("paddlenlp_version") || file["follows_paddlenlp"].value_or(false);
+}
+
 MPNetConfig read_config(const Json& file, bool written_by_paddle) {
   refuse_other_models(file);
   MPNetConfig config;
-  config.follows_paddlenlp = written_by_paddle || file.has("paddlenlp_version") ||
-                             file["follows_paddlenlp"].value_or(false);
+  config.follows_paddlenlp = written_by_paddle || says_paddle(file);
   if (!config.follows_paddlenlp) {
     config.max_position_embeddings = 512;
     config.layer_norm_eps = 1e-12;

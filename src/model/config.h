@@ -21,6 +21,9 @@ struct Family {
 /// Throws ModelError, naming the file and the field, for anything that we could not run faithfully.
 MPNetConfig read_config(const Json& file, bool written_by_paddle = false);
 
+/// Whether a config.json is of a model that PaddleNLP wrote.
+bool says_paddle(const Json& file);
+
 // These take a valid configuration.
 const Family& family_of(const MPNetConfig& config);
 Activation activation_of(const MPNetConfig& config);

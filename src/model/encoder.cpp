@@ -12,8 +12,8 @@ EmbeddingTables load_tables(const MPNetConfig& config, const ParameterLoader& lo
                             const Ops& ops) {
   const std::size_t width = config.hidden_size;
   Tensor positions = load.table("position_embeddings", config.max_position_embeddings, width);
-  if (!family_of(config)
-           .relative_bias) {  // Every token is of type 0, so its row joins each position's.
+  if (!family_of(config).relative_bias) {
+    // Every token is of type 0, so that row joins each position's.
     const Tensor types =
         load.weight("token_type_embeddings", config.type_vocab_size, width).to_float();
     positions = positions.to_float();

@@ -35,7 +35,8 @@ Engine::Engine(const Settings& settings, Use use)
   ops_ = make_cpu_ops(kernels, *pool_);
   instruction_set_ = to_string(isa);
   if (compute_type_ == ComputeType::automatic) {
-    compute_type_ = kernels.int16_is_fast ? ComputeType::int16 : ComputeType::float32;
+    compute_type_ =
+        kernels.int16_is_fast && use != Use::tokens ? ComputeType::int16 : ComputeType::float32;
   }
   int8_is_coarse_ = kernels.i8->right_scale_limit != nullptr;
 }
@@ -49,8 +50,8 @@ Arithmetic Engine::arithmetic_of_layer(std::size_t layer, std::size_t layers) co
   if (compute_type_ != ComputeType::int16) return Arithmetic::float32;
   // The first layers decide which tokens become attention sinks. Where that is a close call, their
   // errors grow several hundredfold.
-  return use_ == Use::tokens || layer < divide_up(layers, 3) ? Arithmetic::fine_int16
-                                                             : Arithmetic::int16;
+  return use_ != Use::embeddings || layer < divide_up(layers, 3) ? Arithmetic::fine_int16
+                                                                 : Arithmetic::int16;
 }
 
 }  // namespace mpnet

@@ -9,14 +9,17 @@
 
 namespace mpnet {
 
-/// What becomes of the encoder's vectors. Embeddings are compared by their direction, whereas a
-/// head magnifies the error of a single token.
-enum class Use { embeddings, tokens };
+/// What becomes of the encoder's vectors, which decides how precise they must be.
+enum class Use {
+  embeddings,  ///< They are pooled, and compared by their direction.
+  scores,      ///< A head magnifies the errors of a few.
+  tokens,      ///< Each is a result, even one on the edge of becoming an attention sink.
+};
 
 /// The threads, the back end and the arithmetic that the settings ask for.
 class Engine {
  public:
-  explicit Engine(const Settings& settings, Use use = Use::tokens);
+  Engine(const Settings& settings, Use use);
 
   ThreadPool& pool() const { return *pool_; }
   const Ops& ops() const { return *ops_; }

@@ -98,6 +98,9 @@ TokenizerSpec load_tokenizer_spec(ModelFiles& files, const fs::path& folder) {
   auto spec =
       read_tokenizer_spec([&](const std::string& name) { return files.find(folder / name); });
   if (!spec) fail<ModelError>("{} has neither tokenizer.json nor vocab.txt", files.name());
+  // PaddleNLP saves only vocab.txt, and nothing but the model's configuration shows who wrote it.
+  spec->split_symbols = spec->files.contains("vocab.txt") && files.holds(folder / "config.json") &&
+                        says_paddle(find_config(files, folder));
   return std::move(*spec);
 }
 

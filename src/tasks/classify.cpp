@@ -10,14 +10,22 @@ namespace mpnet {
 namespace {
 
 // sentence-transformers has kept a cross-encoder's last function in three places.
-bool declares_raw_scores(ModelFiles& files, const Json& config) {
-  const Json newest =
-      Json::read_if_any(files.find("config_sentence_transformers.json"))["activation_fn"];
-  for (const Json& name : {newest, config["sentence_transformers"]["activation_fn"],
-                           config["sbert_ce_default_activation_function"]}) {
-    if (name) return name.as<std::string>().ends_with(".Identity");
+bool declares_raw_scores(const Json& cross_encoder, const Json& config) {
+  for (const Json& field :
+       {cross_encoder["activation_fn"], config["sentence_transformers"]["activation_fn"],
+        config["sbert_ce_default_activation_function"]}) {
+    if (!field) continue;
+    const auto name = field.as<std::string>();
+    if (!name.ends_with(".Identity") && !name.ends_with(".Sigmoid"))
+      field.reject("Identity or Sigmoid");
+    return name.ends_with(".Identity");
   }
   return false;
+}
+
+std::string default_prompt(const Json& cross_encoder) {
+  const auto name = cross_encoder["default_prompt_name"].optional<std::string>();
+  return name ? cross_encoder["prompts"][*name].as<std::string>() : "";
 }
 
 class HeadClassifier final : public TextClassifier::Model {
@@ -28,8 +36,13 @@ class HeadClassifier final : public TextClassifier::Model {
     const MPNetConfig& config = model_->network.config();
     labels = config.labels();
     problem_type = config.problem_type.value_or(problem_type);
+    // A plain classifier's cached copy need not say whether the hub has this file.
+    const char* const name = "config_sentence_transformers.json";
+    const Json cross_encoder = Json::read_if_any(
+        labels.size() == 1 || files.holds(name) ? files.find(name) : std::nullopt);
+    prompt_ = settings.prompt ? *settings.prompt : default_prompt(cross_encoder);
     if (labels.size() == 1 && problem_type != ProblemType::regression) {
-      problem_type = declares_raw_scores(files, config_file)
+      problem_type = declares_raw_scores(cross_encoder, config_file)
                          ? ProblemType::regression
                          : ProblemType::multi_label_classification;
     }
@@ -39,7 +52,8 @@ class HeadClassifier final : public TextClassifier::Model {
                 const ProgressCallback& on_progress) const override {
     Matrix result(first.size(), labels.size());
     const auto plan_for = [&](std::size_t i) {
-      TokenizerInput input{first[i]};
+      const std::string prompted = prompt_.empty() ? "" : prompt_ + std::string(first[i]);
+      TokenizerInput input{prompt_.empty() ? first[i] : prompted};
       if (second != nullptr) input.second = (*second)[i];
       Plan plan{.take = [row = result.row(i)](std::size_t, std::span<const float> values) {
         std::ranges::copy(values, row.begin());
@@ -54,6 +68,7 @@ class HeadClassifier final : public TextClassifier::Model {
 
  private:
   std::shared_ptr<const TextNetwork> model_;
+  std::string prompt_;
 };
 
 Matrix scores_of(const TextClassifier::Model& model, const Texts& first, const Texts* second,

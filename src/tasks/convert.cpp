@@ -32,6 +32,7 @@ struct WholeModel {
           dense_weights.push_back(dense->weights);
       }
     }
+    if (modules) files.find(folder / "sentence_bert_config.json");
     if (modules && files.find(kSetFitHead)) files.find(kSetFitConfig);
     checkpoint = find_checkpoint(files, folder);
   }
@@ -51,7 +52,7 @@ fs::path download(std::string_view model, const Settings& settings) {
 }
 
 void convert(std::string_view model, const fs::path& folder, const Settings& settings) {
-  create_folder_whole(folder, [&](const fs::path& draft) {
+  create_folder_whole(folder, "config.json", [&](const fs::path& draft) {
     const std::unique_ptr<ModelFiles> files = open_model(model, settings);
     const WholeModel whole(*files, settings);
     for (const Json& module : Json::read_if_any(files->find("modules.json")).items()) {
@@ -83,7 +84,8 @@ void convert(std::string_view model, const fs::path& folder, const Settings& set
     }
     Checkpoint checkpoint = whole.checkpoint.read();
     const Head head = checkpoint.best_head();
-    Network(Engine(settings), std::move(checkpoint), head).save(draft / whole.folder);
+    Network(Engine(settings, Use::embeddings), std::move(checkpoint), head)
+        .save(draft / whole.folder);
   });
 }
 

@@ -55,8 +55,9 @@ Inspection inspect(std::string_view model, const Settings& settings) {
   const CheckpointFiles source = find_checkpoint(*files, find_encoder_folder(*files));
   Checkpoint checkpoint = source.read();
   const Head head = checkpoint.best_head();
-  const Network network(Engine(settings, head <= Head::pooler ? Use::embeddings : Use::tokens),
-                        std::move(checkpoint), head);
+  const Network network(
+      Engine(settings, head <= Head::pooler ? Use::embeddings : use_by_task(head)),
+      std::move(checkpoint), head);
 
   Inspection result;
   result.config = network.config();

@@ -10,6 +10,7 @@
 #include "model/losses.h"
 #include "runtime/loading.h"
 #include "tasks/padded_batch.h"
+#include "tasks/text_network.h"
 
 namespace mpnet {
 namespace {
@@ -35,6 +36,9 @@ float mean_cross_entropy(const FloatArray& logits, const IntArray& labels, const
   return static_cast<float>(total /
                             (over_all ? static_cast<double>(labels.values().size()) : counted));
 }
+
+// Unlike the task, the masked LM gives the logits and the vector of every token.
+Use use_by_model(Head head) { return head == Head::masked_lm ? Use::tokens : use_by_task(head); }
 
 // One label a row, with or without a dimension of its own.
 void require_one_each(std::string_view name, const Shape& actual, std::size_t rows) {
@@ -129,7 +133,7 @@ MPNetConfig MPNetConfig::from_pretrained(std::string_view model, const Settings&
 
 MPNetPretrainedModel::MPNetPretrainedModel(Head head, std::string_view model,
                                            const Settings& settings) {
-  Engine engine(settings);
+  Engine engine(settings, use_by_model(head));
   const std::unique_ptr<ModelFiles> files = open_model(model, settings);
   Checkpoint checkpoint = find_checkpoint(*files, find_encoder_folder(*files)).read();
   if (head == Head::pooler && !checkpoint.has(head)) head = Head::none;
@@ -139,7 +143,7 @@ MPNetPretrainedModel::MPNetPretrainedModel(Head head, std::string_view model,
 MPNetPretrainedModel::MPNetPretrainedModel(Head head, const MPNetConfig& config, std::uint64_t seed,
                                            const Settings& settings) {
   config.validate();
-  network_ = std::make_shared<Network>(Engine(settings),
+  network_ = std::make_shared<Network>(Engine(settings, use_by_model(head)),
                                        Checkpoint{config, Weights("a new model", {})}, head, seed);
 }
 

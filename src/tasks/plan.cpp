@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <deque>
 #include <mutex>
 
 #include "base/fail.h"
@@ -11,8 +12,9 @@
 namespace mpnet {
 namespace {
 
-// Inputs are planned this many at a time, so that memory does not grow with the call.
-constexpr std::size_t kGroup = 2048;
+// Inputs are planned until they have about this many tokens, so that memory does not grow with the
+// call.
+constexpr std::size_t kGroupTokens = 1 << 18;
 
 // A vocabulary's logits are made for a few rows at a time.
 constexpr std::size_t kMostLogits = 8 << 20;
@@ -34,7 +36,7 @@ class Runner {
   Runner(const Network& network, std::size_t total, const ProgressCallback& on_progress)
       : network_(network), on_progress_(on_progress), progress_{.total = total} {}
 
-  void run(std::span<Input> inputs) {
+  void run(std::deque<Input>& inputs) {
     std::vector<Part> parts;
     std::vector<std::size_t> lengths;
     for (Input& input : inputs) {
@@ -119,15 +121,22 @@ void Plan::add_whole(Encoding encoding) {
 void run_plans(const TextNetwork& model, std::size_t count, std::string_view noun,
                FunctionRef<Plan(std::size_t)> plan, const ProgressCallback& on_progress) {
   Runner runner(model.network, count, on_progress);
-  for (std::size_t first = 0; first < count; first += kGroup) {
-    std::vector<Input> inputs(std::min(kGroup, count - first));
-    model.network.engine().pool().for_ranges(
-        inputs.size(), 8, [&](std::size_t begin, std::size_t end) {
-          for (std::size_t i = begin; i < end; ++i) {
-            inputs[i].plan = naming_input(noun, first + i, [&] { return plan(first + i); });
-          }
-        });
+  ThreadPool& pool = model.network.engine().pool();
+  for (std::size_t first = 0; first < count;) {
+    std::deque<Input> inputs;
+    for (std::atomic<std::size_t> tokens = 0;
+         tokens < kGroupTokens && first + inputs.size() < count;) {
+      const std::size_t planned = inputs.size();
+      inputs.resize(std::min(count - first, planned + 2 * pool.size()));
+      pool.for_ranges(inputs.size() - planned, 1, [&](std::size_t begin, std::size_t end) {
+        for (std::size_t i = planned + begin; i < planned + end; ++i) {
+          inputs[i].plan = naming_input(noun, first + i, [&] { return plan(first + i); });
+          for (const Plan::Window& window : inputs[i].plan.windows) tokens += window.ids.size();
+        }
+      });
+    }
     runner.run(inputs);
+    first += inputs.size();
   }
 }
 

@@ -23,7 +23,7 @@ class SetFitClassifier final : public TextClassifier::Model {
                    const std::filesystem::path& head, const Json& config)
       : head_(LogisticHead::read(head)), body_(model, with_normalization(settings, config)) {
     for (const std::vector<double>& row : head_.weights) {
-      if (row.size() == body_.dimension()) continue;
+      if (row.empty() || row.size() == body_.dimension()) continue;
       fail<ModelError>("{} takes {} values, but the model's vectors have {}", head.string(),
                        row.size(), body_.dimension());
     }

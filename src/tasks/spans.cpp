@@ -1,14 +1,27 @@
 #include "tasks/spans.h"
 
+#include <algorithm>
+
 #include "base/utf8.h"
 #include "text/tokenizer.h"
 #include "text/unicode.h"
 
 namespace mpnet {
+namespace {
+
+// Thai and Lao, Tibetan and Myanmar, Khmer, and kana.
+bool is_written_without_spaces(char32_t code) {
+  constexpr Offsets kScripts[] = {
+      {0x0E00, 0x10A0}, {0x1780, 0x1800}, {0x3040, 0x3100}, {0xFF66, 0xFFA0}};
+  return std::ranges::any_of(kScripts, [&](Offsets script) { return script.contains(code); });
+}
+
+}  // namespace
 
 std::vector<std::size_t> word_starts(std::string_view text, const Pieces& pieces) {
   const auto separates = [](Utf8Character character) {
-    return unicode::has(character.code, unicode::kPunctuation | unicode::kIdeograph);
+    return unicode::has(character.code, unicode::kPunctuation | unicode::kIdeograph) ||
+           is_written_without_spaces(character.code);
   };
   std::vector<std::size_t> starts;
   for (std::size_t i = 0; i < pieces.size(); ++i) {

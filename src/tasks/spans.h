@@ -9,8 +9,9 @@
 
 namespace mpnet {
 
-/// The pieces that start a word, given byte offsets and word ids. A word also ends at punctuation
-/// and at an ideograph, although Unigram's own words run from space to space.
+/// The pieces that start a word, given byte offsets and word ids. Unigram's own words run from
+/// space to space, so a word also ends at punctuation, and at each piece of a script that has no
+/// spaces.
 std::vector<std::size_t> word_starts(std::string_view text, const Pieces& pieces);
 
 /// Each place, in bytes, loses any whitespace at its ends.

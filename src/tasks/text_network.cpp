@@ -6,7 +6,7 @@ namespace mpnet {
 
 std::shared_ptr<const TextNetwork> TextNetwork::load(std::string_view model,
                                                      const Settings& settings, Head head) {
-  Engine engine(settings);  // First, so that a wrong setting costs no download.
+  Engine engine(settings, use_by_task(head));  // First, so that a wrong setting costs no download.
   const std::unique_ptr<ModelFiles> files = open_model(model, settings);
   const std::filesystem::path folder = find_encoder_folder(*files);
   choose_max_length(read_config(find_config(*files, folder)), settings.max_length, std::nullopt);

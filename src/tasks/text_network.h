@@ -8,6 +8,11 @@
 
 namespace mpnet {
 
+/// How the task for this head uses the tokens. With no head, they are the result.
+inline Use use_by_task(Head head) {
+  return head <= Head::pooler || head == Head::token ? Use::tokens : Use::scores;
+}
+
 /// A network with its tokenizer and its length limit.
 class TextNetwork {
  public:

@@ -31,6 +31,7 @@ struct TokenizerSpec {
   NormalizerOptions normalizer;        ///< Unigram takes only `lowercase`.
   std::string continuation_prefix = "##";
   std::size_t longest_word = 100;  ///< In characters. A longer word is unknown.
+  bool split_symbols = false;      ///< Each symbol is a word, as in PaddleNLP.
   SpecialIds ids;
   bool trim_offsets = true;  ///< Overrides the added tokens' `lstrip` and `rstrip`.
   bool truncate_left = false;

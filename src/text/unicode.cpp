@@ -2,6 +2,8 @@
 
 #include <utf8proc.h>
 
+#include <string_view>
+
 #include <algorithm>
 #include <vector>
 
@@ -62,6 +64,13 @@ Expansion lowercase(char32_t code) {
 
 int combining_class(char32_t code) {
   return has(code, kCombines) ? utf8proc_get_property(signed_code(code))->combining_class : 0;
+}
+
+bool is_symbol(char32_t code) {
+  constexpr std::u32string_view kOthers = U"\u00AD²º〇µØŋƱ";
+  const utf8proc_category_t category = utf8proc_category(static_cast<utf8proc_int32_t>(code));
+  return (category >= UTF8PROC_CATEGORY_SM && category <= UTF8PROC_CATEGORY_SO) ||
+         kOthers.find(code) != std::u32string_view::npos;
 }
 
 bool is_word_character(char32_t code) {

@@ -36,6 +36,9 @@ Expansion decompose(char32_t code);
 Expansion lowercase(char32_t code);
 int combining_class(char32_t code);
 
+/// What PaddleNLP makes a word of its own, besides punctuation.
+bool is_symbol(char32_t code);
+
 /// What \w matches.
 bool is_word_character(char32_t code);
 

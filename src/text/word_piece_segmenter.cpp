@@ -18,11 +18,10 @@ class WordPieceSegmenter final : public Segmenter {
   }
 
   void split(const NormalizedText& text, Offsets part, Pieces& out) const override {
-    for_each_word<unicode::kWhitespace | unicode::kPunctuation>(text.bytes, part,
-                                                                [&](Offsets word) {
-                                                                  push_pieces(text, word, out);
-                                                                  ++out.word;
-                                                                });
+    for_each_word<unicode::kWhitespace | unicode::kPunctuation>(
+        text.bytes, part, [&](Offsets word) {
+          spec_.split_symbols ? push_around_symbols(text, word, out) : push_word(text, word, out);
+        });
   }
 
   // It must end a word, and be left alone by the normaliser but for spaces.
@@ -51,6 +50,24 @@ class WordPieceSegmenter final : public Segmenter {
   }
 
  private:
+  void push_around_symbols(const NormalizedText& text, Offsets word, Pieces& out) const {
+    for (std::size_t at = word.begin; at < word.end;) {
+      const auto [code, size] = decode_utf8(text.bytes, at);
+      if (unicode::is_symbol(code)) {
+        if (word.begin < at) push_word(text, {word.begin, at}, out);
+        push_word(text, {at, at + size}, out);
+        word.begin = at + size;
+      }
+      at += size;
+    }
+    if (word.begin < word.end) push_word(text, word, out);
+  }
+
+  void push_word(const NormalizedText& text, Offsets word, Pieces& out) const {
+    push_pieces(text, word, out);
+    ++out.word;
+  }
+
   // A word that is too long, or that has any part with no piece, is unknown as a whole.
   void push_pieces(const NormalizedText& text, Offsets word, Pieces& out) const {
     const std::string_view bytes(text.bytes.data() + word.begin, word.size());

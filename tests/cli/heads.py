@@ -167,6 +167,12 @@ PADDLE_CASES = {
     "silu": (TOKEN, {"hidden_act": "silu", "num_attention_heads": 4}),
     "other_padding": ("Model", {"pad_token_id": 3}),
 }
+PADDLE_TEXTS = [
+    "The ferry, at noon.",
+    "it is €5 at 25°C",
+    "late😀😀again™",
+    "a²b µs ŋ Pâris 渡轮 <mask>",
+]
 
 
 def paddle_inputs(kind):
@@ -189,7 +195,7 @@ CLASSIFIERS = {
     "reranker": {"labels": 1},
     "raw_reranker": {"labels": 1, "sentence_transformers": {"activation_fn": "torch.nn.Identity"}},
 }
-SETFIT_HEADS = ("numbered", "binary", "named", "one-vs-rest", "multi-output")
+SETFIT_HEADS = ("numbered", "binary", "named", "one-vs-rest", "multi-output", "constant")
 
 
 def labelled(task):

@@ -10,8 +10,8 @@ import zipfile
 import numpy as np
 import pytest
 from checkpoints import FIXTURES, VARIANTS
-from command import RefusedError, assert_refused, call_model, embed, json_lines, mpnet
-from heads import KINDS, MLM, RIGHT, paddle_inputs, write_model, write_text_model
+from command import RefusedError, assert_refused, call_model, embed, json_lines, mpnet, on_texts
+from heads import KINDS, MLM, PADDLE_TEXTS, RIGHT, paddle_inputs, write_model, write_text_model
 from mock_hub import COMMIT, Hub
 from safetensors.numpy import load_file, save_file
 
@@ -70,6 +70,13 @@ def test_paddle_matrices_in_fortran_order(tmp_path, protocol):
     }
     path.write_bytes(pickle.dumps(arrays, protocol))
     np.testing.assert_array_equal(states(tmp_path / "model"), states(PADDLE / "Model"))
+
+
+def test_a_tokenizer_that_paddle_saved_splits_at_symbols(tmp_path):
+    mpnet("convert", PADDLE / "Model", "-o", tmp_path)
+    for folder in (PADDLE / "Model", tmp_path):
+        ids = [row["ids"] for row in on_texts("tokenize", folder, PADDLE_TEXTS)]
+        assert ids == json.loads((PADDLE / "ids.json").read_text())
 
 
 def test_shards(tmp_path):
@@ -202,6 +209,20 @@ def test_converting_keeps_the_modules_and_the_tokenizer(model, tmp_path, name):
     np.testing.assert_array_equal(embed(out, ["The ferry"]), embed(model, ["The ferry"]))
     before, after = ({p.relative_to(f) for p in f.rglob("*")} for f in (model.folder, out))
     assert after == before
+
+
+def test_converting_fills_an_empty_folder_in_place(model, tmp_path):
+    (tmp_path / "out").mkdir(mode=0o700)
+    before = (tmp_path / "out").stat()
+    mpnet("convert", model, "-o", ".", cwd=tmp_path / "out")
+    assert (tmp_path / "out").stat()[:2] == before[:2]
+    assert sorted(os.listdir(tmp_path / "out")) == sorted(os.listdir(model))
+
+
+def test_converting_keeps_a_cross_encoders_files(model, tmp_path):
+    model.set("config_sentence_transformers.json", model_type="CrossEncoder")
+    mpnet("convert", model, "-o", tmp_path / "out")
+    assert sorted(os.listdir(tmp_path / "out")) == sorted(os.listdir(model))
 
 
 def test_converting_overwrites_nothing(model):

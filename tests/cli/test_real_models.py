@@ -75,14 +75,14 @@ def test_the_published_sts_score(real_model, public_data):
 def test_hidden_states_are_those_of_transformers(real_model):
     expected = np.load(FIXTURES / "real_expected.npz")["hidden_states"]
     ids = np.array([on_texts("tokenize", real_model(), HARD_TEXTS[:1])[0]["ids"]])
-    exact, default = (
+    exact, rounded = (
         call_model(
             "Model", real_model(), input_ids=ids, compute_type=kind, output_hidden_states=True
         )["hidden_states"][::4]
-        for kind in ("float32", "auto")
+        for kind in ("auto", "int16")
     )
     np.testing.assert_allclose(exact, expected, rtol=0, atol=1e-4)
-    assert cosines(default.reshape(-1, 768), expected.reshape(-1, 768)).min() >= 0.9999
+    assert cosines(rounded.reshape(-1, 768), expected.reshape(-1, 768)).min() >= 0.9999
 
 
 @pytest.mark.parametrize(("kind", "tolerance"), [("float32", 1e-4), ("auto", 0.005)])

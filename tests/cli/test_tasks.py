@@ -9,7 +9,7 @@ import shutil
 
 import numpy as np
 import pytest
-from checkpoints import FIXTURES, PROSE, TINY
+from checkpoints import FIXTURES, MULTILINGUAL, PROSE, TINY
 from command import assert_refused, json_lines, mpnet, on_records, on_texts
 from heads import (
     ANSWER,
@@ -25,6 +25,7 @@ from heads import (
     TOKEN,
     labelled,
     search_data,
+    write_model,
     write_setfit_body,
     write_text_model,
 )
@@ -97,6 +98,16 @@ def test_rerank(tmp_path, name):
         [[i, score, TEXTS[1 + i]] for i, score in expected],
     )
     assert on_texts("rerank", model, TEXTS[1:-1], TEXTS[0], "--top-k", "2", *EXACT) == rows[:2]
+
+
+def test_a_cross_encoders_own_settings(tmp_path):
+    model = write_text_model(tmp_path, SEQUENCE, labels=1)
+    expected = on_texts("rerank", model, TEXTS, "query: the ferry")
+    path = model / "config_sentence_transformers.json"
+    path.write_text(json.dumps({"prompts": {"q": "query: "}, "default_prompt_name": "q"}))
+    assert on_texts("rerank", model, TEXTS, "the ferry") == expected
+    path.write_text(json.dumps({"activation_fn": "torch.nn.Tanh"}))
+    assert_refused(["rerank", "-m", model, "a", "b"], "Tanh", "Identity or Sigmoid")
 
 
 def setfit_model(folder, name):
@@ -198,6 +209,20 @@ def test_windows_lose_and_repeat_nothing(tmp_path, command, kind):
     assert len(*whole[0].values()) > 5
     for length in ("3", "4", "9", "64"):
         assert on_texts(command, model, [text], "--max-length", length) == whole
+
+
+def test_a_script_without_spaces_has_a_word_for_each_piece(tmp_path, real_model):
+    model = write_model(tmp_path, ANSWER, "gelu_new", vocab_size=250_002, model_type="xlm-roberta")
+    shutil.copy(real_model(MULTILINGUAL) / "tokenizer.json", model)
+    contexts = ["กรุงเทพมหานครเป็นเมืองหลวง", "タワーはとてもたかいです", "Zeppelinish, no"]
+    records = [{"question": "what", "context": context} for context in contexts]
+    rows = on_records("answer", model, records, "--top-k", "99", "--always-answer")
+    assert min(len(row["answers"]) for row in rows[:2]) > 5
+    assert {a["answer"] for a in rows[2]["answers"] if a["start"] < 11} == {
+        "Zeppelinish",
+        "Zeppelinish,",
+        "Zeppelinish, no",
+    }
 
 
 def test_offsets_reach_the_end_of_a_very_long_text(tmp_path):

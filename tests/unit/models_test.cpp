@@ -100,6 +100,14 @@ TEST(Models, NeitherPaddingNorAskingForLayersChangesABit) {
   }));
 }
 
+TEST(Models, ThoseWithAResultForEachTokenUseFloat32ByDefault) {
+  EXPECT_EQ(MPNetModel(small()).compute_type(), ComputeType::float32);
+  EXPECT_EQ(MPNetForMaskedLM(small()).compute_type(), ComputeType::float32);
+  EXPECT_EQ(MPNetForTokenClassification(small()).compute_type(), ComputeType::float32);
+  EXPECT_EQ(MPNetForMultipleChoice(small()).compute_type(),
+            TextEmbedding(MPNET_TINY_MODEL).compute_type());
+}
+
 TEST(Models, AnEmptyBatchGivesEmptyOutputs) {
   EXPECT_THAT(MPNetModel(small())({IntArray::filled({0, 7})}).sequence_output.shape(),
               ElementsAre(0, 7, 12));
