@@ -6,7 +6,6 @@
 #include <initializer_list>
 #include <numeric>
 #include <span>
-#include <utility>
 #include <vector>
 
 #include "mpnet/error.h"
@@ -28,10 +27,10 @@ class Array {
     stack(rows);
   }
 
-  static Array filled(Shape shape, T value = {}) {
+  static Array filled(const Shape& shape, T value = {}) {
     Array array;
     array.values_.assign(count(shape), value);
-    array.shape_ = std::move(shape);
+    array.shape_ = shape;
     return array;
   }
 
@@ -45,10 +44,10 @@ class Array {
     return part(values(), indices);
   }
 
-  void reshape(Shape shape) {
+  void reshape(const Shape& shape) {
     if (count(shape) != values_.size())
       throw InputError("a new shape must hold as many values as the old");
-    shape_ = std::move(shape);
+    shape_ = shape;
   }
 
   bool operator==(const Array&) const = default;

@@ -153,8 +153,8 @@ void create_folder_whole(const fs::path& path, std::string_view last,
   fill(draft);
   if (exists) {
     std::vector<fs::path> entries(fs::directory_iterator(draft, error), {});
-    std::ranges::partition(entries,
-                           [&](const fs::path& entry) { return entry.filename() != last; });
+    std::partition(entries.begin(), entries.end(),
+                   [&](const fs::path& entry) { return entry.filename() != last; });
     for (auto entry = entries.begin(); entry != entries.end() && !error; ++entry)
       fs::rename(*entry, target / entry->filename(), error);
   } else {

@@ -59,8 +59,8 @@ void write_safetensors(const Weights& weights, File& file) {
   // The widest type comes first, so that every tensor is aligned.
   std::vector<std::pair<std::string, StoredTensor>> order(weights.stored().begin(),
                                                           weights.stored().end());
-  std::ranges::stable_partition(order,
-                                [](const auto& entry) { return entry.second.type == "F32"; });
+  std::stable_partition(order.begin(), order.end(),
+                        [](const auto& entry) { return entry.second.type == "F32"; });
 
   nlohmann::json header{{"__metadata__", {{"format", "pt"}}}};
   std::size_t offset = 0;

@@ -19,8 +19,7 @@ void require_below(std::string_view name, const IntArray& array, std::size_t lim
   if (wrong == values.end()) return;
   Shape index = array.shape();
   std::size_t rest = wrong - values.begin();
-  for (auto extent = index.rbegin(); extent != index.rend(); ++extent)
-    rest /= std::exchange(*extent, rest % *extent);
+  for (std::size_t i = index.size(); i-- > 0;) rest /= std::exchange(index[i], rest % index[i]);
   fail<InputError>("{}{} is {}, which is outside {}", name, index, *wrong, range);
 }
 
