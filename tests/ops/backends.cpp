@@ -20,6 +20,12 @@ std::vector<std::pair<std::string, cpu::KernelSet>> kernel_sets() {
     other.attention_i16 = other.i16 = other.i16 == &kAvx2I16 ? &kAvx2I16ForZen1 : &kAvx2I16;
     sets.emplace_back("avx2_with_its_other_tile", other);
   }
+  if (available.back() == InstructionSet::avx512_vnni) {
+    KernelSet other = kernel_set(InstructionSet::avx512_vnni);
+    other.attention_i16 = other.i16 =
+        other.i16 == &kAvx512VnniI16 ? &kAvx512VnniI16ForZen : &kAvx512VnniI16;
+    sets.emplace_back("avx512_vnni_with_its_other_tile", other);
+  }
   const KernelSet best = kernel_set(available.back());
   const RowKernels* wide = &emulated_wide_row_kernels();
   sets.push_back(
