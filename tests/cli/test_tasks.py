@@ -140,6 +140,8 @@ def test_a_setfit_head_is_data_too(tmp_path):
         assert mpnet("classify", "-m", model, "a", status=None).returncode in (0, 1)
     head.write_bytes(pickle.dumps(random.Random()))
     assert_refused(["classify", "-m", model, "a"], "random.Random", "nothing was run")
+    head.write_bytes(b"\x80\x02csetfit.modeling\nSetFitHead\n.")
+    assert_refused(["classify", "-m", model, "a"], "differentiable head")
 
 
 def test_choose(tmp_path):
@@ -230,6 +232,12 @@ def test_offsets_reach_the_end_of_a_very_long_text(tmp_path):
     [row] = on_texts("tag", write_text_model(tmp_path, TOKEN, labels=TAGS), [text])
     assert row["entities"][-1]["end"] > len(text) - 100
     assert all(text[e["start"] : e["end"]] == e["text"] for e in row["entities"])
+
+
+def test_results_keep_their_order_across_groups_of_inputs(tmp_path):
+    model = write_text_model(tmp_path, SEQUENCE)
+    texts = [f"{text} {PROSE * 10}" for text in TEXTS[:7]]
+    assert on_texts("classify", model, texts * 200) == on_texts("classify", model, texts) * 200
 
 
 def test_a_pair_of_huge_texts_is_cut_and_reported(tmp_path):
