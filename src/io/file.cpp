@@ -136,13 +136,12 @@ void create_folder_whole(const fs::path& path, std::string_view last,
   std::error_code error;
   fs::path target = fs::weakly_canonical(fs::absolute(path, error), error);
   if (!target.has_filename()) target = target.parent_path();
-  if (fs::exists(target, error) &&
-      !(fs::is_directory(target, error) && fs::is_empty(target, error))) {
+  const bool exists = fs::exists(target, error);
+  if (exists && !(fs::is_directory(target, error) && fs::is_empty(target, error))) {
     fail<FileError>("{} exists and is not an empty folder; choose another name, or remove it first",
                     path.string());
   }
   // A folder that is there may be a mount point or someone's working directory, so it stays.
-  const bool exists = fs::exists(target, error);
   const fs::path draft = temporary_beside(exists ? target / "draft" : target);
   const auto remove = [](const fs::path* folder) {
     std::error_code ignored;

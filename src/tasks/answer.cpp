@@ -15,11 +15,11 @@ constexpr std::size_t kUsualWindow = 384;  // What SQuAD models are trained on.
 // A context's pieces, in windows. Each window's rows of logits are <s> and then its pieces.
 struct Context {
   Context(std::string_view whole, const Pieces& pieces) : text(whole), words(pieces.size()) {
-    std::vector<std::size_t> starts = word_starts(text, pieces);
-    starts.push_back(pieces.size());
-    for (std::size_t w = 0; w + 1 < starts.size(); ++w) {
-      const Offsets word{pieces.offsets[starts[w]].begin, pieces.offsets[starts[w + 1] - 1].end};
-      std::fill(words.data() + starts[w], words.data() + starts[w + 1], word);
+    const std::vector<std::size_t> starts = word_starts(text, pieces);
+    const std::vector<Offsets> places = word_places(pieces, starts);
+    for (std::size_t p = 0, w = 0; p < pieces.size(); ++p) {
+      if (w + 1 < starts.size() && starts[w + 1] == p) ++w;
+      words[p] = places[w];
     }
   }
 

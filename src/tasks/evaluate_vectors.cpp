@@ -9,10 +9,10 @@
 namespace mpnet {
 namespace {
 
-Matrix rows_of(const Matrix& matrix, std::size_t first, std::size_t count) {
-  Matrix part(count, matrix.columns());
-  std::copy_n(matrix.row(first).data(), part.values().size(), part.values().data());
-  return part;
+Matrix row_of(const Matrix& matrix, std::size_t r) {
+  Matrix one(1, matrix.columns());
+  std::ranges::copy(matrix.row(r), one.values().begin());
+  return one;
 }
 
 // Texts with distinct ids.
@@ -41,8 +41,7 @@ Evaluation evaluate_embed(const EvaluationCall& call) {
   const Matrix vectors = model.embed(texts, {.on_progress = call.on_progress});
   std::vector<double> predicted(actual.size());
   for (std::size_t r = 0; r < actual.size(); ++r) {
-    predicted[r] =
-        model.similarity(rows_of(vectors, 2 * r, 1), rows_of(vectors, 2 * r + 1, 1)).row(0)[0];
+    predicted[r] = model.similarity(row_of(vectors, 2 * r), row_of(vectors, 2 * r + 1)).row(0)[0];
   }
   return {actual.size(),
           {{"spearman", spearman(predicted, actual)}, {"pearson", pearson(predicted, actual)}}};
@@ -89,7 +88,7 @@ Evaluation evaluate_search(const EvaluationCall& call) {
   for (const auto& [query, wanted] : gains) {
     std::vector<double> found;
     for (const Scored hit :
-         top_k(model.similarity(rows_of(vectors, row++, 1), documents).values(), kRecallDepth)) {
+         top_k(model.similarity(row_of(vectors, row++), documents).values(), kRecallDepth)) {
       found.push_back(wanted.contains(hit.index) ? wanted.at(hit.index) : 0);
     }
     std::vector<double> relevant;

@@ -36,6 +36,15 @@ std::vector<std::size_t> word_starts(std::string_view text, const Pieces& pieces
   return starts;
 }
 
+std::vector<Offsets> word_places(const Pieces& pieces, std::span<const std::size_t> starts) {
+  std::vector<Offsets> words(starts.size());
+  for (std::size_t w = 0; w < words.size(); ++w) {
+    const std::size_t end = w + 1 < words.size() ? starts[w + 1] : pieces.size();
+    words[w] = {pieces.offsets[starts[w]].begin, pieces.offsets[end - 1].end};
+  }
+  return words;
+}
+
 std::vector<TextSpan> spans_at(std::string_view text, std::vector<Offsets> places) {
   const auto blank = [](Utf8Character character) {
     return unicode::has(character.code, unicode::kWhitespace) ? character.size : 0;

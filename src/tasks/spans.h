@@ -14,6 +14,9 @@ namespace mpnet {
 /// spaces.
 std::vector<std::size_t> word_starts(std::string_view text, const Pieces& pieces);
 
+/// The bytes of the word that begins at each of `starts`.
+std::vector<Offsets> word_places(const Pieces& pieces, std::span<const std::size_t> starts);
+
 /// Each place, in bytes, loses any whitespace at its ends.
 std::vector<TextSpan> spans_at(std::string_view text, std::vector<Offsets> places);
 

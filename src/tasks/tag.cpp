@@ -1,5 +1,3 @@
-#include <algorithm>
-
 #include "model/losses.h"
 #include "tasks/chunks.h"
 #include "tasks/plan.h"
@@ -8,17 +6,13 @@
 namespace mpnet {
 namespace {
 
-std::size_t likeliest(std::span<const float> logits) {
-  return std::ranges::max_element(logits) - logits.begin();
-}
-
 // A row of `logits` and a place in bytes for each word.
 std::vector<Entity> entities_in(std::string_view text, std::span<const Offsets> words,
                                 Matrix& logits, const MPNetConfig& config) {
   std::vector<std::string> labels(words.size());
   std::vector<float> scores(words.size());
   for (std::size_t w = 0; w < words.size(); ++w) {
-    const std::size_t id = likeliest(logits.row(w));
+    const std::size_t id = best_of(logits.row(w), 1)[0];
     softmax(logits.row(w));
     labels[w] = config.label(id);
     scores[w] = logits.row(w)[id];
@@ -49,12 +43,7 @@ std::vector<std::vector<Entity>> Tagger::tag(const Texts& texts, const TagOption
   const auto plan_for = [&](std::size_t i) {
     const Pieces pieces = model_->tokenizer.split(texts[i], OffsetUnit::bytes, true);
     const std::vector<std::size_t> starts = word_starts(texts[i], pieces);
-    std::vector<Offsets> words(starts.size());
-    for (std::size_t w = 0; w < words.size(); ++w) {
-      const std::size_t end = w + 1 < words.size() ? starts[w + 1] : pieces.size();
-      words[w] = {pieces.offsets[starts[w]].begin, pieces.offsets[end - 1].end};
-    }
-    Plan plan{.finish = [&, i, words = std::move(words)](Matrix& logits) {
+    Plan plan{.finish = [&, i, words = word_places(pieces, starts)](Matrix& logits) {
       results[i] = entities_in(texts[i], words, logits, model_->network.config());
     }};
     add_sliding_windows(*model_, pieces, starts, options.stride, plan);
@@ -79,7 +68,7 @@ std::vector<std::vector<std::string>> Tagger::tag_words(
     results[i].assign(sentences[i].size(), "O");
     Plan plan{
         .take = [&, i, words = std::move(words)](std::size_t row, std::span<const float> logits) {
-          results[i][words[row]] = model_->network.config().label(likeliest(logits));
+          results[i][words[row]] = model_->network.config().label(best_of(logits, 1)[0]);
         }};
     add_sliding_windows(*model_, pieces, starts, options.stride, plan);
     return plan;
