@@ -14,8 +14,9 @@ dependencies:
   - libhwy
   - libmd
   - libutf8proc
-  - libzip
   - nlohmann_json
+  - xxhash
+  - zlib
   # Tests
   - gtest
   - gmock

@@ -5,8 +5,8 @@ root=$(cd "$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")/.." && pwd)
 build=$root/build
 conda_prefix=$build/conda
 
-build_packages=(g++ cmake ninja-build pkg-config ca-certificates libcli11-dev libcurl4-openssl-dev
-  libfmt-dev libhwy-dev libmd-dev libutf8proc-dev libzip-dev nlohmann-json3-dev)
+read -ra build_packages <"$root/cmake/packages.txt"
+build_packages+=(cmake ninja-build ca-certificates libcurl4-openssl-dev)
 
 say() { echo "mpnet set-up: $*" >&2; }
 

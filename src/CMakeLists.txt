@@ -1,27 +1,45 @@
+add_library(mpnet)
+add_library(mpnet::mpnet ALIAS mpnet)
+target_compile_features(mpnet PUBLIC cxx_std_20)
+target_include_directories(mpnet PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
+target_link_libraries(mpnet PRIVATE fmt::fmt)
+set_target_properties(mpnet PROPERTIES VERSION "${PROJECT_VERSION}"
+                                       SOVERSION "${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR}")
+
 mpnet_layer(base
   SOURCES arena.cpp base64.cpp environment.cpp instruction_set.cpp settings.cpp tensor.cpp
           thread_pool.cpp utf8.cpp
-  LIBRARIES PkgConfig::utf8proc Threads::Threads)
+  LIBRARIES PkgConfig::mpnet_utf8proc Threads::Threads)
 target_compile_definitions(mpnet_base PRIVATE MPNET_VERSION="${PROJECT_VERSION}")
 
 mpnet_layer(io
-  SOURCES file.cpp json.cpp lines.cpp logistic_head.cpp npy.cpp paddle_weights.cpp pickle.cpp
+  SOURCES file.cpp fingerprint.cpp json.cpp lines.cpp logistic_head.cpp npy.cpp paddle_weights.cpp pickle.cpp
           pickled_array.cpp records.cpp safetensors.cpp torch_weights.cpp vector_file.cpp
-          weights.cpp
+          weights.cpp zip.cpp
   USES base
-  LIBRARIES nlohmann_json::nlohmann_json PkgConfig::libzip)
+  LIBRARIES ZLIB::ZLIB
+  HEADERS nlohmann_json::nlohmann_json PkgConfig::mpnet_xxhash)
 
 mpnet_layer(text
   SOURCES added_tokens.cpp character_map.cpp encoding.cpp normalizer.cpp tokenizer.cpp
           tokenizer_spec.cpp unicode.cpp unigram_segmenter.cpp word_piece.cpp
           word_piece_segmenter.cpp
   USES base io
-  LIBRARIES PkgConfig::utf8proc nlohmann_json::nlohmann_json)
+  LIBRARIES PkgConfig::mpnet_utf8proc
+  HEADERS nlohmann_json::nlohmann_json)
 
+if(MPNET_WITH_CURL)
+  set(transport curl_transport.cpp)
+  set(transport_library CURL::libcurl)
+else()
+  set(transport no_transport.cpp)
+  set(transport_library "")
+endif()
 mpnet_layer(hub
-  SOURCES cache.cpp checksum.cpp client.cpp curl_transport.cpp model_files.cpp options.cpp
+  SOURCES cache.cpp checksum.cpp client.cpp model_files.cpp options.cpp ${transport}
   USES base io
-  LIBRARIES CURL::libcurl PkgConfig::libmd nlohmann_json::nlohmann_json)
+  LIBRARIES PkgConfig::mpnet_md ${transport_library}
+  HEADERS nlohmann_json::nlohmann_json)
 
 mpnet_layer(ops SOURCES host_ops.cpp USES base)
 
@@ -48,25 +66,25 @@ target_compile_options(mpnet_cpu PRIVATE -fno-strict-aliasing -ffp-contract=off 
 mpnet_layer(model
   SOURCES checkpoint.cpp config.cpp encoder.cpp head.cpp losses.cpp parameters.cpp relative_bias.cpp
   USES base io ops
-  LIBRARIES nlohmann_json::nlohmann_json)
+  HEADERS nlohmann_json::nlohmann_json)
 
 mpnet_layer(runtime
-  SOURCES batching.cpp engine.cpp loading.cpp network.cpp
-  USES backends/cpu backends/reference base hub io model ops text)
+  SOURCES batching.cpp engine.cpp loading.cpp network.cpp vectors.cpp
+  USES backends/cpu backends/reference base hub io model ops text
+  HEADERS nlohmann_json::nlohmann_json)
 
 mpnet_layer(tasks
   SOURCES answer.cpp choose.cpp chunks.cpp classify.cpp convert.cpp embedding_call.cpp
+          embedding_chunks.cpp embedding_folder.cpp
           embedding_head.cpp embedding_recipe.cpp evaluate.cpp evaluate_classifiers.cpp
           evaluate_tokens.cpp evaluate_vectors.cpp fill_mask.cpp inspect.cpp labels.cpp metrics.cpp
-          models.cpp padded_batch.cpp plan.cpp setfit.cpp similarity.cpp spans.cpp tag.cpp
+          models.cpp padded_batch.cpp plan.cpp setfit.cpp spans.cpp tag.cpp
           text_embedding.cpp text_network.cpp tokenizer.cpp verify.cpp
   USES base hub io model ops runtime text
-  LIBRARIES nlohmann_json::nlohmann_json)
+  HEADERS nlohmann_json::nlohmann_json)
 
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS tasks/attention_page.html)
 file(READ tasks/attention_page.html attention_page)
 file(CONFIGURE OUTPUT generated/tasks/attention_page.h @ONLY CONTENT
      "#include <string_view>\nconstexpr std::string_view kAttentionPage = R\"page(@attention_page@)page\";\n")
 target_include_directories(mpnet_tasks PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)
-
-add_library(mpnet::mpnet ALIAS mpnet_tasks)

@@ -1,8 +1,13 @@
-find_package(CLI11 REQUIRED)
+# The Python package runs the same commands, with its own way of reaching the hub.
+add_library(mpnet_commands STATIC
+  checkpoints.cpp classify.cpp console.cpp embed.cpp evaluate.cpp extract.cpp flags.cpp report.cpp
+  run.cpp similarity.cpp texts.cpp tokenize.cpp verify.cpp)
+target_include_directories(mpnet_commands INTERFACE ${PROJECT_SOURCE_DIR}/apps)
+target_link_libraries(mpnet_commands PUBLIC mpnet::mpnet
+                      PRIVATE mpnet_warnings CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json)
 
-add_executable(mpnet_cli
-  checkpoints.cpp classify.cpp console.cpp embed.cpp evaluate.cpp extract.cpp flags.cpp main.cpp
-  report.cpp similarity.cpp texts.cpp tokenize.cpp verify.cpp)
-target_link_libraries(mpnet_cli PRIVATE mpnet::mpnet mpnet_warnings CLI11::CLI11 fmt::fmt
-                                        nlohmann_json::nlohmann_json)
-set_target_properties(mpnet_cli PROPERTIES OUTPUT_NAME mpnet)
+if(MPNET_BUILD_CLI)
+  add_executable(mpnet_cli main.cpp)
+  target_link_libraries(mpnet_cli PRIVATE mpnet_commands mpnet_warnings)
+  set_target_properties(mpnet_cli PROPERTIES OUTPUT_NAME mpnet)
+endif()

@@ -8,22 +8,6 @@
 namespace mpnet::cli {
 namespace {
 
-// By default the best label; every output of a regression; or all that a multi-label model affirms.
-std::vector<Scored> labels_to_show(const Arguments& arguments, const TextClassifier& model,
-                                   std::span<const float> scores) {
-  if (arguments.top_k) return top_k(scores, *arguments.top_k);
-  if (model.problem_type() == ProblemType::single_label_classification || scores.size() == 1)
-    return top_k(scores, 1);
-  std::vector<Scored> labels = top_k(scores, scores.size());
-  if (model.problem_type() == ProblemType::regression) {
-    std::ranges::sort(labels, {}, &Scored::index);
-  } else {
-    std::erase_if(labels,
-                  [&](Scored label) { return label.score <= (arguments.raw_scores ? 0 : 0.5F); });
-  }
-  return labels;
-}
-
 std::vector<ChoiceQuestion> gather_questions(const Arguments& arguments) {
   const std::vector<std::string>& texts = arguments.texts;
   if (texts_are_arguments(arguments)) {
@@ -54,7 +38,9 @@ void classify(const Arguments& arguments) {
   for (std::size_t r = 0; r < scores.rows(); ++r) {
     JsonObject labels = JsonObject::array();
     std::string plain;
-    for (const auto [index, score] : labels_to_show(arguments, model, scores.row(r))) {
+    for (const auto [index, score] : arguments.top_k
+                                         ? top_k(scores.row(r), *arguments.top_k)
+                                         : model.decide(scores.row(r), arguments.raw_scores)) {
       labels.push_back({{"label", model.labels()[index]}, {"score", shortest(score)}});
       plain += fmt::format("{}{}\t{:.4f}", plain.empty() ? "" : "\t",
                            printable(model.labels()[index]), score);

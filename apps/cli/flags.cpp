@@ -11,13 +11,13 @@ namespace {
 constexpr char kShield = '\x01';
 
 // In reverse, as CLI11 wants them.
-std::vector<std::string> shielded_arguments(int argc, char** argv) {
+std::vector<std::string> shielded_arguments(const std::vector<std::string>& words) {
   std::vector<std::string> arguments;
   bool flags_ended = false;
-  for (int i = 1; i < argc; ++i) {
-    const std::string_view argument = argv[i];
+  for (std::size_t i = 0; i < words.size(); ++i) {
+    const std::string_view argument = words[i];
     if (argument == "--" && !std::exchange(flags_ended, true)) continue;
-    const bool is_value = i > 1 && (flags_ended || !argument.starts_with('-'));
+    const bool is_value = i > 0 && (flags_ended || !argument.starts_with('-'));
     arguments.emplace_back(is_value ? 1 : 0, kShield).append(argument);
     // CLI11 would take `--flag=` to have no value, and give it the next argument.
     if (!is_value && argument.ends_with('=') && argument.find('=') + 1 == argument.size())
@@ -32,9 +32,9 @@ std::string unshielded(const std::string& value) {
 
 }  // namespace
 
-int parse_and_run(CLI::App& app, int argc, char** argv) {
+int parse_and_run(CLI::App& app, const std::vector<std::string>& words) {
   try {
-    app.parse(shielded_arguments(argc, argv));
+    app.parse(shielded_arguments(words));
   } catch (const CLI::Success& request) {
     return app.exit(request);
   } catch (const CLI::ParseError& error) {

@@ -10,7 +10,7 @@
 namespace mpnet::cli {
 
 /// Parses the command line and runs its command. Throws UsageError for a wrong call.
-int parse_and_run(CLI::App& app, int argc, char** argv);
+int parse_and_run(CLI::App& app, const std::vector<std::string>& words);
 
 /// Adds flags to one command. Each stores its value in the arguments that it is given.
 class Flags {

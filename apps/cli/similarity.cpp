@@ -1,7 +1,5 @@
 #include <fmt/format.h>
 
-#include <algorithm>
-
 #include "report.h"
 #include "texts.h"
 
@@ -13,9 +11,7 @@ void similarity(const Arguments& arguments) {
     throw UsageError("similarity needs a text and at least one to compare it with");
   const TextEmbedding model(arguments.model, arguments.settings);
   const Matrix vectors = embed_and_report(arguments, model, texts);
-  Matrix first(1, vectors.columns());
-  std::copy_n(vectors.row(0).data(), vectors.columns(), first.row(0).data());
-  const Matrix scores = model.similarity(first, vectors);
+  const Matrix scores = model.similarity(vectors.view().slice(0, 1), vectors);
 
   for (std::size_t i = 1; i < texts.size(); ++i) {
     const float score = scores.row(0)[i];

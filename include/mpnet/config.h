@@ -13,6 +13,9 @@ namespace mpnet {
 
 enum class ProblemType { regression, single_label_classification, multi_label_classification };
 
+ProblemType parse_problem_type(std::string_view name);
+std::string_view to_string(ProblemType type);
+
 /// A model's config.json, under transformers' names and with PaddleNLP's defaults. A field that a
 /// file leaves out gets the default of the library that wrote the file.
 struct MPNetConfig {
@@ -20,6 +23,7 @@ struct MPNetConfig {
   static MPNetConfig from_pretrained(std::string_view model = kDefaultModel,
                                      const Settings& settings = {});
   static MPNetConfig from_json_file(const std::filesystem::path& path);
+  static MPNetConfig from_json(std::string_view text);
 
   std::string to_json() const;
 

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <cstddef>
 #include <stdexcept>
+#include <string>
 
 namespace mpnet {
 
@@ -14,6 +16,20 @@ class Error : public std::runtime_error {
 class InputError : public Error {
  public:
   using Error::Error;
+};
+
+/// One of a call's texts, pairs or questions cannot be used. The message counts them from 1.
+class ItemError : public InputError {
+ public:
+  ItemError(const std::string& noun, std::size_t index, const std::string& cause)
+      : InputError(noun + ' ' + std::to_string(index + 1) + ": " + cause),
+        noun(noun),
+        index(index),
+        cause(cause) {}
+
+  std::string noun;
+  std::size_t index;  ///< From 0.
+  std::string cause;
 };
 
 /// A model's files are incomplete, damaged, or describe something that we do not run.

@@ -11,6 +11,7 @@
 #include "mpnet/array.h"
 #include "mpnet/config.h"
 #include "mpnet/settings.h"
+#include "mpnet/source.h"
 #include "mpnet/tokenizer.h"
 
 namespace mpnet {
@@ -66,7 +67,7 @@ struct QuestionAnsweringOutput : LayerOutputs {
 };
 
 /// The base of the six models. Copies share one network, and any number of threads may call it.
-class MPNetPretrainedModel {
+class MPNetPretrainedModel : public Sourced {
  public:
   const MPNetConfig& config() const;
   ComputeType compute_type() const;  ///< Never `automatic`.

@@ -17,21 +17,14 @@
 #include "mpnet/matrix.h"
 #include "mpnet/progress.h"
 #include "mpnet/settings.h"
+#include "mpnet/source.h"
 #include "mpnet/texts.h"
 #include "mpnet/tokenizer.h"
+#include "mpnet/vectors.h"
 
 namespace mpnet {
 
 class TextNetwork;
-
-/// A label, a document or a choice, by its place in its list.
-struct Scored {
-  std::size_t index = 0;
-  float score = 0;
-};
-
-/// The best `count` scores, the greatest first and of equals the earliest.
-std::vector<Scored> top_k(std::span<const float> scores, std::size_t count);
 
 /// A part of a user's text.
 struct TextSpan {
@@ -47,7 +40,7 @@ struct ClassifyOptions {
 
 /// For a sequence classification head, or a SetFit folder with a logistic one. An input is cut at
 /// the model's length.
-class TextClassifier {
+class TextClassifier : public Sourced {
  public:
   explicit TextClassifier(std::string_view model, const Settings& settings = {});
 
@@ -60,6 +53,10 @@ class TextClassifier {
   /// Every document, the most relevant first. The model must have a single label.
   std::vector<Scored> rerank(std::string_view query, const Texts& documents,
                              const ClassifyOptions& options = {}) const;
+
+  /// From one input's scores: the best label, every output of a regression in order, or all that a
+  /// multi-label model affirms.
+  std::vector<Scored> decide(std::span<const float> scores, bool raw_scores = false) const;
 
   const std::vector<std::string>& labels() const;
   ProblemType problem_type() const;
@@ -75,7 +72,7 @@ struct ChoiceQuestion {
   std::vector<std::string> choices;
 };
 
-class MultipleChooser {
+class MultipleChooser : public Sourced {
  public:
   explicit MultipleChooser(std::string_view model, const Settings& settings = {});
 
@@ -104,7 +101,7 @@ struct FillOptions {
   ProgressCallback on_progress{};
 };
 
-class MaskFiller {
+class MaskFiller : public Sourced {
  public:
   explicit MaskFiller(std::string_view model, const Settings& settings = {});
 
@@ -129,7 +126,7 @@ struct TagOptions {
 
 /// For a token classification head. A word takes its first piece's label. Texts may be of any
 /// length.
-class Tagger {
+class Tagger : public Sourced {
  public:
   explicit Tagger(std::string_view model, const Settings& settings = {});
 
@@ -161,7 +158,7 @@ struct AnswerOptions {
 
 /// For an extractive question answering head. Contexts may be of any length. Windows hold 384
 /// tokens unless `max_length` is set, and a question is cut at half of that.
-class QuestionAnswerer {
+class QuestionAnswerer : public Sourced {
  public:
   explicit QuestionAnswerer(std::string_view model, const Settings& settings = {});
 

@@ -112,7 +112,7 @@ class MPNetTokenizer {
   Encoding encode_pair(const TokenizerInput::Text& first, const TokenizerInput::Text& second,
                        const TokenizeOptions& options = {}) const;
 
-  /// `Padding::longest` pads to the longest of these.
+  /// `Padding::longest` pads to the longest of these. A large batch is shared among threads.
   std::vector<Encoding> encode_batch(const Texts& texts, const TokenizeOptions& options = {}) const;
   std::vector<Encoding> encode_batch(const Texts& first, const Texts& second,
                                      const TokenizeOptions& options = {}) const;
@@ -139,9 +139,12 @@ class MPNetTokenizer {
   std::optional<std::size_t> model_max_length() const;
 
  private:
-  explicit MPNetTokenizer(std::shared_ptr<const Tokenizer> tokenizer);
+  friend class TextEmbedding;
+
+  MPNetTokenizer(std::shared_ptr<const Tokenizer> tokenizer, Settings settings);
 
   std::shared_ptr<const Tokenizer> tokenizer_;
+  Settings settings_;
 };
 
 }  // namespace mpnet

@@ -13,13 +13,13 @@ template <class Exception, class... Args>
   throw Exception(fmt::format(format, std::forward<Args>(args)...));
 }
 
-/// Calls `action`, and puts "text 3: " or the like before its InputError. `index` counts from 0.
+/// Calls `action`, and makes its InputError an ItemError.
 template <class Action>
 auto naming_input(std::string_view noun, std::size_t index, const Action& action) {
   try {
     return action();
   } catch (const InputError& error) {
-    fail<InputError>("{} {}: {}", noun, index + 1, error.what());
+    throw ItemError(std::string(noun), index, error.what());
   }
 }
 

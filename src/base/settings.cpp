@@ -18,6 +18,9 @@ constexpr Names<Pooling, 6> kPoolings{{{"cls", Pooling::cls},
                                        {"weightedmean", Pooling::weightedmean},
                                        {"lasttoken", Pooling::lasttoken}}};
 
+constexpr Names<Overflow, 3> kOverflows{
+    {{"truncate", Overflow::truncate}, {"error", Overflow::error}, {"mean", Overflow::mean}}};
+
 }  // namespace
 
 ComputeType parse_compute_type(std::string_view name) {
@@ -28,7 +31,13 @@ Pooling parse_pooling(std::string_view name) {
   return value_named<InputError>(kPoolings, name, "the pooling mode");
 }
 
+Overflow parse_overflow(std::string_view name) {
+  return value_named<InputError>(kOverflows, name, "the overflow setting");
+}
+
 std::string_view to_string(ComputeType type) { return name_of(kComputeTypes, type); }
+std::string_view to_string(Pooling pooling) { return name_of(kPoolings, pooling); }
+std::string_view to_string(Overflow overflow) { return name_of(kOverflows, overflow); }
 
 std::string_view version() { return MPNET_VERSION; }
 

@@ -61,7 +61,7 @@ struct Loop {
   std::size_t divisor;  // A range is this fraction of what is left, and at least `grain`.
   const Loop* parent;   // The loop whose body started this one.
   std::atomic<std::size_t> next = 0;
-  std::atomic<bool> failed = false;
+  alignas(kCacheLine) std::atomic<bool> failed = false;
   std::exception_ptr error{};
 };
 
@@ -211,7 +211,8 @@ class ThreadPool::Crew {
   std::vector<std::thread> workers_;
 };
 
-ThreadPool::ThreadPool(std::size_t threads) : size_(threads) {
+ThreadPool::ThreadPool(std::size_t threads, std::function<void()> check_interrupt)
+    : size_(threads), check_interrupt_(std::move(check_interrupt)) {
   if (threads < 1 || threads > kMostThreads) {
     fail<InputError>("the thread count is {}, but must be from 1 to {}", threads, kMostThreads);
   }
@@ -234,14 +235,23 @@ std::size_t ThreadPool::share() const {
   return divide_up(size_, std::max<std::size_t>(1, crew_.load()->running_tasks));
 }
 
+void ThreadPool::check_interrupt() const {
+  for (const Loop* loop = current_loop; loop != nullptr; loop = loop->parent) {
+    if (loop->failed) throw Error("cancelled");  // That loop keeps its own error, and drops this.
+  }
+  if (check_interrupt_) check_interrupt_();
+}
+
 void ThreadPool::for_each_task(std::size_t count, FunctionRef<void(std::size_t)> task) {
   Crew& workers = crew();
   const auto body = [&](std::size_t i, std::size_t /*end*/) {
     const auto leave = [](Crew* crew) { --crew->running_tasks; };
     ++workers.running_tasks;
     const std::unique_ptr<Crew, decltype(leave)> running(&workers, leave);
+    check_interrupt();
     task(i);
   };
+  if (count == 0) return;
   if (count == 1) return body(0, 1);
   Loop loop{.body = body, .count = count, .grain = 1, .divisor = count, .parent = current_loop};
   workers.run(loop);
@@ -249,6 +259,7 @@ void ThreadPool::for_each_task(std::size_t count, FunctionRef<void(std::size_t)>
 
 void ThreadPool::for_ranges(std::size_t count, std::size_t grain, RangeBody body) {
   if (count == 0) return;
+  check_interrupt();
   if (size_ == 1 || count <= grain) return body(0, count);
   Loop loop{
       .body = body, .count = count, .grain = grain, .divisor = 2 * share(), .parent = current_loop};

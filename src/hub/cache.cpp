@@ -18,11 +18,11 @@ const fs::path& with_parents(const fs::path& path) {
 }
 
 // The system releases it when the file closes, even if the process is killed.
-File lock(const fs::path& path, FunctionRef<void()> on_wait) {
+File lock(const fs::path& path, FunctionRef<void()> wait) {
   File file(with_parents(path), "abe");
-  if (flock(file.descriptor(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) on_wait();
-  while (flock(file.descriptor(), LOCK_EX) != 0) {
-    if (errno != EINTR) file.fail_to("lock");
+  while (flock(file.descriptor(), LOCK_EX | LOCK_NB) != 0) {
+    if (errno != EWOULDBLOCK) file.fail_to("lock");
+    wait();
   }
   return file;
 }
@@ -62,9 +62,9 @@ void Cache::mark_absent(const std::string& commit, const std::string& name) cons
   std::ofstream(marker).close();
 }
 
-void Cache::store(const RemoteFile& file, FunctionRef<void()> on_wait,
+void Cache::store(const RemoteFile& file, FunctionRef<void()> wait,
                   FunctionRef<void(const fs::path&)> complete) const {
-  const File held = lock(locks_ / (file.etag + ".lock"), on_wait);
+  const File held = lock(locks_ / (file.etag + ".lock"), wait);
   const fs::path link = snapshot(file.commit) / file.name;
   if (fs::exists(link)) return;  // Another process got the lock first.
 

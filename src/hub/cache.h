@@ -30,8 +30,8 @@ class Cache {
 
   /// Puts the file into its snapshot. Unless the blob is there already, `complete` is called with
   /// the lock held, and must leave the whole, verified contents at the path that it is given.
-  /// `on_wait` is called if another process holds the lock.
-  void store(const RemoteFile& file, FunctionRef<void()> on_wait,
+  /// `wait` is called for as long as another process holds the lock.
+  void store(const RemoteFile& file, FunctionRef<void()> wait,
              FunctionRef<void(const std::filesystem::path&)> complete) const;
 
  private:

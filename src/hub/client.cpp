@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cctype>
 #include <cstdlib>
-#include <thread>
 
 #include "base/fail.h"
 #include "hub/checksum.h"
@@ -85,10 +84,8 @@ bool is_commit(std::string_view revision) {
   return revision.size() == 40 && is_hexadecimal(revision);
 }
 
-Client::Client(Options options, std::string repository, std::unique_ptr<Transport> transport)
-    : options_(std::move(options)),
-      repository_(std::move(repository)),
-      transport_(std::move(transport)) {}
+Client::Client(Options options, std::string repository)
+    : options_(std::move(options)), repository_(std::move(repository)) {}
 
 std::string Client::url_of(const std::string& revision, const std::string& name) const {
   return fmt::format("{}/{}/resolve/{}/{}", options_.endpoint, repository_,
@@ -97,7 +94,7 @@ std::string Client::url_of(const std::string& revision, const std::string& name)
 
 // Follows redirects, with the token only while they stay on the hub. A HEAD stops at the response
 // that describes the file, which for a large one is a redirect to other storage.
-Response Client::send(Request request, BodySink sink) {
+Response Client::send(Request request, const BodySink& sink) {
   if (options_.offline) throw Unreachable("offline mode is on");
   const std::string token = options_.token();
   request.headers["accept-encoding"] = "identity";
@@ -106,7 +103,7 @@ Response Client::send(Request request, BodySink sink) {
     if (!token.empty() && origin_of(request.url) == origin_of(options_.endpoint)) {
       request.headers["authorization"] = "Bearer " + token;
     }
-    Response response = transport_->send(request, sink);
+    Response response = options_.transport->send(request, sink);
     reached_ = true;
     const bool described =
         request.method == Request::Method::head && !response.header("x-linked-size").empty();
@@ -136,7 +133,7 @@ Response Client::with_retries(const std::string& name, FunctionRef<Response()> a
       cause = error.what();
     }
     options_.report_delay(name, fmt::format("{}; trying again in {} s", cause, wait.count()));
-    std::this_thread::sleep_for(wait);
+    options_.pause(wait);
   }
 }
 

@@ -7,8 +7,8 @@
 #include <string>
 #include <variant>
 
+#include "base/function_ref.h"
 #include "hub/options.h"
-#include "hub/transport.h"
 
 namespace mpnet::hub {
 
@@ -30,7 +30,7 @@ bool is_commit(std::string_view revision);
 /// Unreachable if there is no hub to be had, and HubError for any other failure.
 class Client {
  public:
-  Client(Options options, std::string repository, std::unique_ptr<Transport> transport);
+  Client(Options options, std::string repository);
 
   const Options& options() const { return options_; }
 
@@ -44,7 +44,7 @@ class Client {
 
  private:
   std::string url_of(const std::string& revision, const std::string& name) const;
-  Response send(Request request, BodySink sink);
+  Response send(Request request, const BodySink& sink);
   Response with_retries(const std::string& name, FunctionRef<Response()> attempt);
   Response fetch_rest(const RemoteFile& file, const std::filesystem::path& partial);
   [[noreturn]] void fail_with_status(const Response& response, const std::string& name) const;
@@ -52,7 +52,6 @@ class Client {
 
   Options options_;
   std::string repository_;
-  std::unique_ptr<Transport> transport_;
   bool reached_ = false;
 };
 

@@ -6,7 +6,7 @@
 
 #include "base/environment.h"
 #include "base/fail.h"
-#include "hub/transport.h"
+#include "hub/default_transport.h"
 #include "mpnet/version.h"
 
 namespace mpnet::hub {
@@ -14,7 +14,7 @@ namespace {
 
 struct Exchange {
   CURL* handle;
-  BodySink sink;
+  const BodySink& sink;
   Response response{};
   std::exception_ptr error{};
 };
@@ -49,7 +49,7 @@ std::size_t on_body(char* data, std::size_t /*one*/, std::size_t size, void* con
 
 class CurlTransport final : public Transport {
  public:
-  Response send(const Request& request, BodySink sink) override {
+  Response send(const Request& request, const BodySink& sink) override {
     if (!handle_) open();
     std::unique_ptr<curl_slist, decltype(&curl_slist_free_all)> headers(nullptr,
                                                                         curl_slist_free_all);
@@ -109,6 +109,6 @@ class CurlTransport final : public Transport {
 
 }  // namespace
 
-std::unique_ptr<Transport> make_curl_transport() { return std::make_unique<CurlTransport>(); }
+std::unique_ptr<Transport> make_default_transport() { return std::make_unique<CurlTransport>(); }
 
 }  // namespace mpnet::hub

@@ -6,6 +6,8 @@
 #include "base/fail.h"
 #include "hub/cache.h"
 #include "hub/client.h"
+#include "io/file.h"
+#include "io/fingerprint.h"
 
 namespace mpnet {
 namespace {
@@ -53,6 +55,27 @@ class FolderFiles final : public ModelFiles {
   std::string name() const override { return folder_.string(); }
   fs::path folder() const override { return folder_; }
 
+  // Weights take a while to hash, so they wait until someone asks. Their mapping outlasts renaming.
+  LazySource source() const override {
+    constexpr std::size_t kLargestAtOnce = 1 << 20;
+    Fingerprint small;
+    std::vector<std::shared_ptr<MappedFile>> large;
+    for (const std::string& name : found()) {
+      const auto file = std::make_shared<MappedFile>(folder_ / name);
+      small.add(name);
+      const bool weights = file->text().size() > kLargestAtOnce && !name.ends_with(".json");
+      weights ? large.push_back(file) : small.add(file->text());
+    }
+    const auto finish = [name = translating_errors([&] { return fs::canonical(folder_); }), large,
+                         start = small.hexadecimal()] {
+      Fingerprint all;
+      all.add(start);
+      for (const auto& file : large) all.add(*file);
+      return ModelSource{name, all.hexadecimal()};
+    };
+    return std::async(std::launch::deferred, finish);
+  }
+
  private:
   // A copied snapshot has links that lead nowhere. Taking them as absent would change the settings.
   bool fetch(const std::string& name) override {
@@ -65,11 +88,10 @@ class FolderFiles final : public ModelFiles {
 
 class HubFiles final : public ModelFiles {
  public:
-  HubFiles(const std::string& id, const Settings& settings,
-           std::unique_ptr<hub::Transport> transport, Freshness freshness)
+  HubFiles(const std::string& id, const Settings& settings, Freshness freshness)
       : id_(id),
         revision_(settings.revision),
-        client_(hub::Options(settings), id, std::move(transport)),
+        client_(hub::Options(settings), id),
         cache_(client_.options().cache, id),
         refresh_(freshness == Freshness::newest && !client_.options().offline) {
     if (!stays_inside(revision_)) fail<InputError>("'{}' is not a revision", revision_);
@@ -84,6 +106,10 @@ class HubFiles final : public ModelFiles {
 
   std::string name() const override { return id_; }
   fs::path folder() const override { return cache_.snapshot(commit_); }
+  LazySource source() const override {
+    return std::async(std::launch::deferred,
+                      [source = ModelSource{id_, commit_}] { return source; });
+  }
   void keep() override {
     translating_errors([&] { cache_.set_commit(revision_, commit_); });
   }
@@ -113,13 +139,14 @@ class HubFiles final : public ModelFiles {
 
     const auto answer = describe(name);
     if (const auto* file = std::get_if<hub::RemoteFile>(&answer)) {
-      cache_.store(
-          *file,
-          [&] {
-            client_.options().report_delay(name,
-                                           "waiting for another process that is downloading it");
-          },
-          [&](const fs::path& partial) { client_.download(*file, partial); });
+      bool reported = false;
+      const auto wait = [&] {
+        if (!std::exchange(reported, true))
+          client_.options().report_delay(name,
+                                         "waiting for another process that is downloading it");
+        client_.options().pause(std::chrono::milliseconds(50));
+      };
+      cache_.store(*file, wait, [&](const fs::path& partial) { client_.download(*file, partial); });
       return true;
     }
     const std::optional<bool> listed =
@@ -173,7 +200,6 @@ fs::path ModelFiles::require(const std::string& name) {
 }
 
 std::unique_ptr<ModelFiles> open_model(std::string_view model, const Settings& settings,
-                                       std::unique_ptr<hub::Transport> transport,
                                        Freshness freshness) {
   std::error_code unreadable;
   const fs::file_status status = fs::status(model, unreadable);
@@ -182,7 +208,7 @@ std::unique_ptr<ModelFiles> open_model(std::string_view model, const Settings& s
     fail<ModelError>("{} is a file, but a model is a folder or a hub id", model);
   if (!is_hub_id(model))
     fail<ModelError>("unknown model '{}': it is neither a folder nor a hub id", model);
-  return std::make_unique<HubFiles>(full_hub_id(model), settings, std::move(transport), freshness);
+  return std::make_unique<HubFiles>(full_hub_id(model), settings, freshness);
 }
 
 }  // namespace mpnet

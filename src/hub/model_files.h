@@ -7,8 +7,9 @@
 #include <string>
 #include <string_view>
 
-#include "hub/transport.h"
 #include "mpnet/settings.h"
+#include "mpnet/source.h"
+#include "mpnet/transport.h"
 
 namespace mpnet {
 
@@ -34,6 +35,9 @@ class ModelFiles {
   virtual std::string name() const = 0;
   virtual std::filesystem::path folder() const = 0;
 
+  /// What identifies the files that were found so far.
+  virtual LazySource source() const = 0;
+
   /// Makes these files the ones that the revision's name stands for from now on.
   virtual void keep() {}
 
@@ -49,8 +53,8 @@ enum class Freshness {
   newest,  ///< The hub is asked where the revision stands. The cache follows on `keep()`.
 };
 
+/// Opens a folder or a hub id.
 std::unique_ptr<ModelFiles> open_model(std::string_view model, const Settings& settings,
-                                       std::unique_ptr<hub::Transport> transport,
                                        Freshness freshness = Freshness::cached);
 
 }  // namespace mpnet

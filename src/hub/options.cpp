@@ -7,9 +7,11 @@
 #include <algorithm>
 #include <cstdlib>
 #include <fstream>
+#include <thread>
 
 #include "base/environment.h"
 #include "base/fail.h"
+#include "hub/default_transport.h"
 
 namespace mpnet::hub {
 namespace {
@@ -68,8 +70,18 @@ Options::Options(const Settings& settings)
       metadata_timeout(timeout("HF_HUB_ETAG_TIMEOUT")),
       download_timeout(timeout("HF_HUB_DOWNLOAD_TIMEOUT")),
       given_token(settings.token),
-      on_download(is_on("HF_HUB_DISABLE_PROGRESS_BARS") ? nullptr : settings.on_download) {
+      on_download(is_on("HF_HUB_DISABLE_PROGRESS_BARS") ? nullptr : settings.on_download),
+      check_interrupt(settings.check_interrupt),
+      transport(settings.transport ? settings.transport : make_default_transport()) {
   while (endpoint.ends_with('/')) endpoint.pop_back();
+}
+
+void Options::pause(std::chrono::milliseconds time) const {
+  constexpr std::chrono::milliseconds kSlice(50);
+  for (; time.count() > 0; time -= kSlice) {
+    std::this_thread::sleep_for(std::min(time, kSlice));
+    if (check_interrupt) check_interrupt();
+  }
 }
 
 std::string Options::token() const {

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "mpnet/settings.h"
+#include "mpnet/transport.h"
 
 namespace mpnet::hub {
 
@@ -19,6 +20,9 @@ struct Options {
     if (on_download) on_download({.file = file, .delay = cause});
   }
 
+  /// Sleeps, unless it is interrupted.
+  void pause(std::chrono::milliseconds time) const;
+
   std::string endpoint;
   std::filesystem::path cache;
   bool offline;
@@ -26,6 +30,8 @@ struct Options {
   std::chrono::seconds download_timeout;
   std::optional<std::string> given_token;
   std::function<void(const DownloadProgress&)> on_download;
+  std::function<void()> check_interrupt;
+  std::shared_ptr<Transport> transport;
 };
 
 }  // namespace mpnet::hub

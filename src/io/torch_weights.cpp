@@ -1,10 +1,9 @@
-#include <zip.h>
-
 #include <algorithm>
 #include <optional>
 
 #include "io/pickle.h"
 #include "io/pickled_weights.h"
+#include "io/zip.h"
 
 namespace mpnet {
 namespace {
@@ -78,85 +77,25 @@ void add(const View& view, StoredTensor bytes, const std::string& source, Stored
   tensors[view.name] = std::move(bytes);
 }
 
-// One thread's way into the archive.
-class Archive {
- public:
-  Archive(const MappedFile& file, const std::string& source) : file_(file), source_(source) {
-    zip_source_t* const bytes =
-        zip_source_buffer_create(file.bytes().data(), file.bytes().size(), 0, nullptr);
-    zip_.reset(bytes == nullptr ? nullptr : zip_open_from_source(bytes, ZIP_RDONLY, nullptr));
-    if (zip_) return;
-    zip_source_free(bytes);
-    fail<ModelError>("{} is a zip archive that is cut off or damaged; copy or download it again",
-                     source);
-  }
-
-  // Every entry lies in one folder, whose name is arbitrary.
-  std::string folder() const {
-    const char* const first = zip_get_name(zip_.get(), 0, 0);
-    const std::string name = first == nullptr ? "" : first;
-    return name.substr(0, name.find('/') + 1);
-  }
-
-  // PyTorch never compresses, so no entry can be larger than the file.
-  std::optional<std::size_t> size_of(const std::string& name) const {
-    zip_stat_t status;
-    if (zip_stat(zip_.get(), name.c_str(), 0, &status) != 0) return std::nullopt;
-    if (status.comp_method != ZIP_CM_STORE || status.size > file_.bytes().size()) {
-      fail<ModelError>("{}: entry {} is compressed or damaged; save it again with torch.save",
-                       source_, name);
-    }
-    return status.size;
-  }
-
-  std::size_t require(const std::string& name) const {
-    if (const auto size = size_of(name)) return *size;
-    fail<ModelError>("{} has no entry {}, so it is not a whole PyTorch checkpoint", source_, name);
-  }
-
-  void read(const std::string& name, std::size_t offset, std::span<std::byte> out) const {
-    const std::unique_ptr<zip_file_t, int (*)(zip_file_t*)> entry(
-        zip_fopen(zip_.get(), name.c_str(), 0), zip_fclose);
-    char next = 0;  // Reading past an entry's end checks its CRC.
-    if (!entry ||
-        (offset > 0 && zip_fseek(entry.get(), static_cast<zip_int64_t>(offset), SEEK_SET) != 0) ||
-        zip_fread(entry.get(), out.data(), out.size()) != static_cast<zip_int64_t>(out.size()) ||
-        zip_fread(entry.get(), &next, 1) < 0) {
-      fail<ModelError>("{}: entry {} is damaged; copy or download it again", source_, name);
-    }
-    file_.evict(file_.bytes());
-  }
-
-  std::string read(const std::string& name) const {
-    std::string bytes(require(name), '\0');
-    read(name, 0, std::as_writable_bytes(std::span(bytes)));
-    return bytes;
-  }
-
- private:
-  const MappedFile& file_;
-  const std::string& source_;
-  std::unique_ptr<zip_t, void (*)(zip_t*)> zip_{nullptr, zip_discard};
-};
-
 StoredTensors read_archive(const std::shared_ptr<MappedFile>& file, const std::string& source) {
-  const Archive archive(*file, source);
-  const std::string folder = archive.folder();
-  if (archive.size_of(folder + "byteorder") && archive.read(folder + "byteorder") != "little") {
+  const auto archive = std::make_shared<const StoredZip>(file, source);
+  // Every entry lies in one folder, whose name is arbitrary.
+  const std::string folder = archive->first_name().substr(0, archive->first_name().find('/') + 1);
+  if (archive->contains(folder + "byteorder") && archive->read(folder + "byteorder") != "little") {
     fail<ModelError>("{} was saved on a big-endian machine, which is not supported", source);
   }
-  const std::string pickle = archive.read(folder + "data.pkl");
-  Unpickler reader(pickle, source, kGlobals);
+  Unpickler reader(archive->read(folder + "data.pkl"), source, kGlobals);
   StoredTensors tensors;
   for (const View& view : views_in(reader.load())) {
     const std::string entry = folder + "data/" + view.key;
-    const auto reach = reach_of(view, archive.require(entry));
-    const auto read = [file, source, entry, reach] {
-      std::shared_ptr<std::byte> memory = allocate_bytes(reach.second);
-      Archive(*file, source).read(entry, reach.first, {memory.get(), reach.second});
-      return memory;
+    const std::string_view storage = archive->unchecked(entry);
+    const auto [offset, size] = reach_of(view, storage.size());
+    StoredTensor bytes = StoredTensor::in_place(file, storage.substr(offset, size));
+    bytes.read = [archive, entry, read = std::move(bytes.read)] {
+      archive->read(entry);
+      return read();
     };
-    add(view, {.size = reach.second, .read = read}, source, tensors);
+    add(view, std::move(bytes), source, tensors);
   }
   return tensors;
 }

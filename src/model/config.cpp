@@ -159,6 +159,16 @@ MPNetConfig MPNetConfig::from_json_file(const std::filesystem::path& path) {
   return read_config(Json::read(path));
 }
 
+MPNetConfig MPNetConfig::from_json(std::string_view text) {
+  return read_config(Json::parse(text, "the configuration"));
+}
+
+ProblemType parse_problem_type(std::string_view name) {
+  return value_named<InputError>(kProblemTypes, name, "the problem type");
+}
+
+std::string_view to_string(ProblemType type) { return name_of(kProblemTypes, type); }
+
 void MPNetConfig::validate() const {
   value_named<InputError>(kFamilies, model_type, "'model_type'");
   value_named<InputError>(kActivations, hidden_act, "'hidden_act'");

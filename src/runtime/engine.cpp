@@ -14,9 +14,14 @@ constexpr std::size_t kTokenBudget = 384;
 
 }  // namespace
 
+std::unique_ptr<ThreadPool> make_pool(const Settings& settings, std::size_t most) {
+  if (most <= 1) return std::make_unique<ThreadPool>(1, settings.check_interrupt);
+  const std::size_t threads = settings.threads ? *settings.threads : default_thread_count();
+  return std::make_unique<ThreadPool>(std::min(threads, most), settings.check_interrupt);
+}
+
 Engine::Engine(const Settings& settings, Use use)
-    : pool_(std::make_unique<ThreadPool>(settings.threads ? *settings.threads
-                                                          : default_thread_count())),
+    : pool_(make_pool(settings)),
       compute_type_(settings.compute_type),
       use_(use),
       token_budget_(settings.batch_size.value_or(kTokenBudget)) {

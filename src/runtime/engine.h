@@ -16,6 +16,9 @@ enum class Use {
   tokens,      ///< Each is a result, even one on the edge of becoming an attention sink.
 };
 
+/// The threads that the settings ask for, but no more than the work has pieces.
+std::unique_ptr<ThreadPool> make_pool(const Settings& settings, std::size_t most = SIZE_MAX);
+
 /// The threads, the back end and the arithmetic that the settings ask for.
 class Engine {
  public:

@@ -32,11 +32,6 @@ std::vector<fs::path> find_shards(ModelFiles& files, const fs::path& folder,
 
 }  // namespace
 
-std::unique_ptr<ModelFiles> open_model(std::string_view model, const Settings& settings,
-                                       Freshness freshness) {
-  return open_model(model, settings, hub::make_curl_transport(), freshness);
-}
-
 Weights WeightFiles::read() const {
   StoredTensors tensors;
   for (const fs::path& part : parts) {

@@ -11,10 +11,6 @@
 
 namespace mpnet {
 
-/// Opens a folder or a hub id, with this build's way of reaching the hub.
-std::unique_ptr<ModelFiles> open_model(std::string_view model, const Settings& settings,
-                                       Freshness freshness = Freshness::cached);
-
 /// The files that hold one set of weights: a single one, or shards.
 struct WeightFiles {
   Weights read() const;

@@ -101,7 +101,9 @@ std::vector<Answer> best_answers(const Context& context, const Matrix& logits,
 
 QuestionAnswerer::QuestionAnswerer(std::string_view model, const Settings& settings)
     : model_(TextNetwork::load(model, settings, Head::answer)),
-      window_(settings.max_length.value_or(std::min(kUsualWindow, model_->max_length))) {}
+      window_(settings.max_length.value_or(std::min(kUsualWindow, model_->max_length))) {
+  source_ = model_->source;
+}
 
 std::vector<std::vector<Answer>> QuestionAnswerer::answer(const Texts& questions,
                                                           const Texts& contexts,

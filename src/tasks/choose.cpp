@@ -7,7 +7,9 @@
 namespace mpnet {
 
 MultipleChooser::MultipleChooser(std::string_view model, const Settings& settings)
-    : model_(TextNetwork::load(model, settings, Head::choice)) {}
+    : model_(TextNetwork::load(model, settings, Head::choice)) {
+  source_ = model_->source;
+}
 
 std::vector<std::vector<float>> MultipleChooser::choose(
     const std::vector<ChoiceQuestion>& questions, const ProgressCallback& on_progress) const {

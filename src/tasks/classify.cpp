@@ -30,9 +30,9 @@ std::string default_prompt(const Json& cross_encoder) {
 
 class HeadClassifier final : public TextClassifier::Model {
  public:
-  HeadClassifier(std::string_view model, const Settings& settings, ModelFiles& files,
+  HeadClassifier(Engine engine, const Settings& settings, ModelFiles& files,
                  const Json& config_file)
-      : model_(TextNetwork::load(model, settings, Head::sequence)) {
+      : model_(TextNetwork::load(std::move(engine), files, settings, Head::sequence)) {
     const MPNetConfig& config = model_->network.config();
     labels = config.labels();
     problem_type = config.problem_type.value_or(problem_type);
@@ -81,12 +81,6 @@ Matrix scores_of(const TextClassifier::Model& model, const Texts& first, const T
 
 }  // namespace
 
-std::vector<Scored> top_k(std::span<const float> scores, std::size_t count) {
-  std::vector<Scored> best;
-  for (const std::size_t index : best_of(scores, count)) best.push_back({index, scores[index]});
-  return best;
-}
-
 void TextClassifier::Model::to_probabilities(std::span<float> logits) const {
   if (problem_type == ProblemType::single_label_classification) softmax(logits);
   if (problem_type == ProblemType::multi_label_classification)
@@ -94,14 +88,18 @@ void TextClassifier::Model::to_probabilities(std::span<float> logits) const {
 }
 
 TextClassifier::TextClassifier(std::string_view model, const Settings& settings) {
+  Engine engine(settings, use_by_task(Head::sequence));
   const std::unique_ptr<ModelFiles> files = open_model(model, settings);
-  const Json config = find_config(*files, find_encoder_folder(*files));
+  const std::filesystem::path folder = find_encoder_folder(*files);
+  const Json config = find_config(*files, folder);
   const bool declared = declares(read_config(config), Head::sequence);
   if (files->holds(kSetFitHead) || (!declared && files->find(kSetFitHead))) {
     model_ = load_setfit(model, settings, *files);
+    find_weights(*files, folder);  // So that the source covers the body too.
   } else {
-    model_ = std::make_shared<HeadClassifier>(model, settings, *files, config);
+    model_ = std::make_shared<HeadClassifier>(std::move(engine), settings, *files, config);
   }
+  source_ = files->source();
 }
 
 Matrix TextClassifier::classify(const Texts& texts, const ClassifyOptions& options) const {
@@ -130,6 +128,18 @@ std::vector<Scored> TextClassifier::rerank(std::string_view query, const Texts& 
     if (!options.raw_scores) model_->to_probabilities({&document.score, 1});
   }
   return ranking;
+}
+
+std::vector<Scored> TextClassifier::decide(std::span<const float> scores, bool raw_scores) const {
+  if (problem_type() == ProblemType::single_label_classification || scores.size() == 1)
+    return top_k(scores, 1);
+  std::vector<Scored> chosen = top_k(scores, scores.size());
+  if (problem_type() == ProblemType::regression) {
+    std::ranges::sort(chosen, {}, &Scored::index);
+  } else {
+    std::erase_if(chosen, [&](Scored label) { return label.score <= (raw_scores ? 0 : 0.5F); });
+  }
+  return chosen;
 }
 
 const std::vector<std::string>& TextClassifier::labels() const { return model_->labels; }

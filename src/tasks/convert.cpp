@@ -29,7 +29,7 @@ struct WholeModel {
     if (modules && kind.value_or<std::string>("") != "CrossEncoder") {
       for (const auto& module : EmbeddingRecipe::read(files, settings).modules) {
         if (const auto* dense = std::get_if<DenseModule>(&module))
-          dense_weights.push_back(dense->weights);
+          dense_weights.push_back(dense->files);
       }
     }
     if (modules) files.find(folder / "sentence_bert_config.json");

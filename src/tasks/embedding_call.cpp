@@ -1,7 +1,6 @@
 #include "tasks/embedding_call.h"
 
 #include <algorithm>
-#include <cmath>
 #include <mutex>
 #include <unordered_map>
 
@@ -13,7 +12,7 @@ namespace mpnet {
 namespace {
 
 // Texts are tokenized this many at a time, so that memory for ids does not grow with the call.
-constexpr std::size_t kWindow = 8192;
+constexpr std::size_t kGroup = 8192;
 
 // The first of a set of equal texts.
 struct Original {
@@ -23,110 +22,129 @@ struct Original {
 
 class Run {
  public:
-  Run(const EmbeddingCall& call, const Texts& texts)
-      : call_(call), texts_(texts), vectors_(texts.size(), call.head.dimension()) {
-    if (!call.pool_prompt && !call.prompt.empty()) {
-      skip_ = encode(call.prompt).ids.size() - 1;  // Less </s>.
+  /// Gets a batch, and for each of its sequences the first row that has its text.
+  using Compute = FunctionRef<void(const TokenBatch&, std::span<const Original>)>;
+
+  Run(const EmbeddingCall& call, const Engine& engine, const Texts& texts)
+      : call_(call), engine_(engine), texts_(texts), original_of_(texts.size()) {
+    std::unordered_map<std::string_view, std::size_t> seen(texts.size());
+    for (std::size_t row = 0; row < texts.size(); ++row) {
+      if (row % kGroup == 0) engine.pool().check_interrupt();
+      const auto [entry, fresh] = seen.emplace(texts[row], originals_.size());
+      if (fresh) originals_.push_back({row, 0});
+      ++originals_[entry->second].occurrences;
+      original_of_[row] = originals_[entry->second].row;
     }
   }
 
-  Matrix finish() && {
-    std::vector<Original> originals;
-    std::vector<std::size_t> original_of(texts_.size());
-    std::unordered_map<std::string_view, std::size_t> seen;
-    for (std::size_t row = 0; row < texts_.size(); ++row) {
-      const auto [entry, fresh] = seen.emplace(texts_[row], originals.size());
-      if (fresh) originals.push_back({row, 0});
-      ++originals[entry->second].occurrences;
-      original_of[row] = originals[entry->second].row;
-    }
-
-    for (std::size_t first = 0; first < originals.size(); first += kWindow) {
-      embed_window(
-          std::span(originals).subspan(first, std::min(kWindow, originals.size() - first)));
+  void compute(Compute compute, FunctionRef<void(std::size_t from, std::size_t to)> copy) {
+    for (std::size_t first = 0; first < originals_.size(); first += kGroup) {
+      run_group(std::span(originals_).subspan(first, std::min(kGroup, originals_.size() - first)),
+                compute);
     }
     for (std::size_t row = 0; row < texts_.size(); ++row) {
-      if (original_of[row] == row) continue;
-      std::copy_n(vectors_.row(original_of[row]).data(), vectors_.columns(),
-                  vectors_.row(row).data());
+      if (original_of_[row] != row) copy(original_of_[row], row);
     }
-    return std::move(vectors_);
   }
 
  private:
-  Encoding encode(std::string_view text) const {
-    return mpnet::encode(call_.model.tokenizer, {text},
-                         {.max_length = call_.max_length, .offsets = OffsetUnit::none});
-  }
-
-  Encoding tokenize(std::size_t row) const {
-    return naming_input("text", row, [&] {
-      if (call_.prompt.empty()) return encode(texts_[row]);
-      try {
-        return encode(std::string(call_.prompt).append(texts_[row]));
-      } catch (const InputError&) {
-        encode(texts_[row]);  // Fails too, counting bytes from the text's own start.
-        throw;
-      }
-    });
-  }
-
-  void embed_window(std::span<const Original> originals) {
-    const Engine& engine = call_.model.network.engine();
+  void run_group(std::span<const Original> originals, Compute compute) {
     std::vector<Encoding> encodings(originals.size());
     std::vector<std::size_t> lengths(originals.size());
-    engine.pool().for_ranges(originals.size(), 8, [&](std::size_t begin, std::size_t end) {
+    engine_.pool().for_ranges(originals.size(), 8, [&](std::size_t begin, std::size_t end) {
       for (std::size_t i = begin; i < end; ++i) {
-        encodings[i] = tokenize(originals[i].row);
+        const std::size_t row = originals[i].row;
+        encodings[i] = naming_input("text", row, [&] { return call_.encode(texts_[row]); });
         lengths[i] = encodings[i].ids.size();
       }
     });
+    for (std::size_t i = 0; i < originals.size(); ++i) {
+      if (!encodings[i].truncated) continue;
+      naming_input("text", originals[i].row,
+                   [&] { require_truncation_allowed(call_.overflow, call_.max_length); });
+    }
 
-    for_each_batch(engine, lengths, [&](std::size_t begin, std::size_t end) {
-      embed_batch(originals.subspan(begin, end - begin),
-                  std::span(encodings).subspan(begin, end - begin));
+    for_each_batch(engine_, lengths, [&](std::size_t begin, std::size_t end) {
+      TokenBatch batch;
+      for (std::size_t i = begin; i < end; ++i) batch.append(encodings[i].ids);
+      compute(batch, originals.subspan(begin, end - begin));
+
+      if (!call_.on_progress) return;
+      const std::lock_guard lock(progress_mutex_);
+      for (std::size_t i = begin; i < end; ++i) {
+        progress_.texts += originals[i].occurrences;
+        progress_.tokens += originals[i].occurrences * lengths[i];
+        progress_.truncated += encodings[i].truncated ? originals[i].occurrences : 0;
+      }
+      call_.on_progress(progress_);
     });
   }
 
-  void embed_batch(std::span<const Original> originals, std::span<const Encoding> encodings) {
-    TokenBatch batch;
-    for (const Encoding& encoding : encodings) batch.append(encoding.ids);
-    const Tensor pooled =
-        call_.head.forward(call_.model.network.encoder().forward(batch), batch.sequences, skip_);
+  const EmbeddingCall& call_;
+  const Engine& engine_;
+  const Texts& texts_;
+  std::vector<Original> originals_;
+  std::vector<std::size_t> original_of_;
+  std::mutex progress_mutex_;
+  Progress progress_{.total = texts_.size()};
+};
 
+Encoding encode_alone(const EmbeddingCall& call, std::string_view text) {
+  return encode(call.model.tokenizer, {text},
+                {.max_length = call.max_length, .offsets = OffsetUnit::none});
+}
+
+}  // namespace
+
+Encoding EmbeddingCall::encode(std::string_view text) const {
+  if (prompt.empty()) return encode_alone(*this, text);
+  try {
+    return encode_alone(*this, std::string(prompt).append(text));
+  } catch (const InputError&) {
+    encode_alone(*this, text);  // Fails too, counting bytes from the text's own start.
+    throw;
+  }
+}
+
+Matrix embed_texts(const EmbeddingCall& call, const Texts& texts) {
+  const Network& network = call.model.network;
+  const std::size_t skip =  // The prompt's tokens, less </s>.
+      call.pool_prompt || call.prompt.empty() ? 0 : call.encode("").ids.size() - 1;
+  Matrix vectors(texts.size(), call.ending.dimension);
+  const auto compute = [&](const TokenBatch& batch, std::span<const Original> originals) {
+    const Tensor pooled =
+        call.head.forward(network.encoder().forward(batch), batch.sequences, skip, call.ending);
     for (std::size_t i = 0; i < originals.size(); ++i) {
-      if (!std::all_of(pooled.row(i), pooled.row(i + 1),
-                       [](float x) { return std::isfinite(x); })) {
+      if (!pooled.slice(i, 1).all_finite()) {
         fail<NumericError>(
             "text {}: its vector holds a NaN or an infinity, because the model's "
             "weights make the arithmetic overflow",
             originals[i].row + 1);
       }
-      pooled.copy_row(i, vectors_.row(originals[i].row).data());
+      pooled.copy_row(i, vectors.row(originals[i].row).data());
     }
+  };
+  Run(call, network.engine(), texts).compute(compute, [&](std::size_t from, std::size_t to) {
+    std::ranges::copy(vectors.row(from), vectors.row(to).begin());
+  });
+  return vectors;
+}
 
-    if (!call_.on_progress) return;
-    const std::lock_guard lock(progress_mutex_);
+std::vector<Matrix> embed_tokens(const EmbeddingCall& call, const Network& network,
+                                 const Texts& texts) {
+  std::vector<Matrix> results(texts.size());
+  const auto compute = [&](const TokenBatch& batch, std::span<const Original> originals) {
+    const Tensor tokens = network.to_host(network.encoder().forward(batch));
     for (std::size_t i = 0; i < originals.size(); ++i) {
-      progress_.texts += originals[i].occurrences;
-      progress_.tokens += originals[i].occurrences * encodings[i].ids.size();
-      progress_.truncated += encodings[i].truncated ? originals[i].occurrences : 0;
+      Matrix& own = results[originals[i].row] = Matrix(batch.sequences.length(i), tokens.columns());
+      std::copy_n(tokens.row(batch.sequences.first_row(i)), own.values().size(),
+                  own.values().begin());
     }
-    call_.on_progress(progress_);
-  }
-
-  const EmbeddingCall& call_;
-  const Texts& texts_;
-  Matrix vectors_;
-  std::size_t skip_ = 0;
-  std::mutex progress_mutex_;
-  Progress progress_{.total = texts_.size()};
-};
-
-}  // namespace
-
-Matrix embed_texts(const EmbeddingCall& call, const Texts& texts) {
-  return Run(call, texts).finish();
+  };
+  Run(call, network.engine(), texts).compute(compute, [&](std::size_t from, std::size_t to) {
+    results[to] = results[from];
+  });
+  return results;
 }
 
 }  // namespace mpnet

@@ -10,15 +10,23 @@ namespace mpnet {
 
 /// The parts of a model and the choices of one call.
 struct EmbeddingCall {
+  /// The prompt and the text, cut at the length limit.
+  Encoding encode(std::string_view text) const;
+
   const TextNetwork& model;
   const EmbeddingHead& head;
+  EmbeddingHead::Ending ending;
   std::string prompt;
   bool pool_prompt;
   std::size_t max_length;
-  const ProgressCallback& on_progress;
+  Overflow overflow;
+  std::optional<std::size_t> stride;
+  ProgressCallback on_progress;
 };
 
-/// Tokenizes, batches and encodes on all the engine's threads. Equal texts are computed once.
+// These tokenize, batch and encode on all the engine's threads. Equal texts are computed once.
 Matrix embed_texts(const EmbeddingCall& call, const Texts& texts);
+std::vector<Matrix> embed_tokens(const EmbeddingCall& call, const Network& network,
+                                 const Texts& texts);
 
 }  // namespace mpnet

@@ -12,19 +12,25 @@ EmbeddingHead::EmbeddingHead(const EmbeddingRecipe& recipe, std::size_t encoder_
     : ops_(ops),
       pooling_(recipe.pooling),
       dimension_(recipe.pooling.size() * encoder_width),
-      normalize_last_(recipe.normalize_last) {
+      ends_normalized_(recipe.ends_normalized()) {
   for (const auto& module : recipe.modules)
     std::visit([&](const auto& m) { this->add_step(m); }, module);
-  dimension_ = std::min(dimension_, recipe.truncate_dimension.value_or(dimension_));
+}
+
+EmbeddingHead::Ending EmbeddingHead::ending(std::optional<std::size_t> truncate_dim,
+                                            bool normalize) const {
+  const std::size_t kept = std::min(dimension_, truncate_dim.value_or(dimension_));
+  const bool unit_length = ends_normalized_ && kept == dimension_;
+  return {kept, normalize && !unit_length, normalize || unit_length};
 }
 
 // It runs once a text, so it costs nothing to keep it in float32.
 void EmbeddingHead::add_step(const DenseModule& dense) {
   if (dense.inputs != dimension_) {
-    fail<ModelError>("the Dense module in {} takes {} values, but is given {}",
-                     dense.weights.named.parent_path().string(), dense.inputs, dimension_);
+    fail<ModelError>("the Dense module of {} takes {} values, but is given {}",
+                     dense.weights.source(), dense.inputs, dimension_);
   }
-  Parameters weights(dense.weights.read());
+  Parameters weights(dense.weights);
   const auto load = [&](const std::string& name, bool has_bias) -> std::shared_ptr<PackedLinear> {
     return ParameterLoader(weights, ops_)
         .linear({name}, {dense.inputs, dense.outputs, has_bias}, Arithmetic::float32);
@@ -33,9 +39,10 @@ void EmbeddingHead::add_step(const DenseModule& dense) {
   const auto shortcut =
       dense.residual && dense.inputs != dense.outputs ? load("residual", false) : nullptr;
 
-  steps_.emplace_back([&ops = ops_, dense, linear, shortcut](const Tensor& x) {
-    Tensor y = ops.linear(x, *linear, dense.activation);
-    if (!dense.residual) return y;
+  steps_.emplace_back([&ops = ops_, activation = dense.activation, residual = dense.residual,
+                       linear, shortcut](const Tensor& x) {
+    Tensor y = ops.linear(x, *linear, activation);
+    if (!residual) return y;
     return ops.add(y, shortcut ? ops.linear(x, *shortcut, Activation::identity) : x);
   });
   dimension_ = dense.outputs;
@@ -45,21 +52,21 @@ void EmbeddingHead::add_step(const NormalizeModule& /*normalize*/) {
   steps_.emplace_back([&ops = ops_](const Tensor& x) { return ops.normalize(x); });
 }
 
-Tensor EmbeddingHead::first_columns_on_host(const Tensor& x) const {
+Tensor EmbeddingHead::first_columns_on_host(const Tensor& x, std::size_t count) const {
   Tensor whole = Tensor::temporary(x.rows(), x.columns());
   ops_.download(x, {whole.row(0), whole.size()});
-  if (x.columns() == dimension_) return whole;
-  Tensor cut = Tensor::temporary(x.rows(), dimension_);
-  for (std::size_t r = 0; r < x.rows(); ++r) std::copy_n(whole.row(r), dimension_, cut.row(r));
+  if (x.columns() == count) return whole;
+  Tensor cut = Tensor::temporary(x.rows(), count);
+  for (std::size_t r = 0; r < x.rows(); ++r) std::copy_n(whole.row(r), count, cut.row(r));
   return cut;
 }
 
-Tensor EmbeddingHead::forward(const Tensor& tokens, const Sequences& sequences,
-                              std::size_t skip) const {
+Tensor EmbeddingHead::forward(const Tensor& tokens, const Sequences& sequences, std::size_t skip,
+                              Ending ending) const {
   Tensor x = ops_.pool(tokens, sequences, pooling_, skip);
   for (const auto& step : steps_) x = step(x);
-  x = first_columns_on_host(x);
-  return normalize_last_ ? first_columns_on_host(ops_.normalize(ops_.upload(x))) : x;
+  x = first_columns_on_host(x, ending.dimension);
+  return ending.normalize ? first_columns_on_host(ops_.normalize(ops_.upload(x)), x.columns()) : x;
 }
 
 }  // namespace mpnet

@@ -14,21 +14,30 @@ class EmbeddingHead {
   /// `ops` must outlive it.
   EmbeddingHead(const EmbeddingRecipe& recipe, std::size_t encoder_width, const Ops& ops);
 
+  /// What one call does after the modules.
+  struct Ending {
+    std::size_t dimension;
+    bool normalize;
+    bool unit_length;  ///< By that, or by the last module.
+  };
+
   std::size_t dimension() const { return dimension_; }
+  Ending ending(std::optional<std::size_t> truncate_dim, bool normalize) const;
 
   /// sequences × dimension, in main memory. Pooling leaves out the first `skip` tokens of each.
-  Tensor forward(const Tensor& tokens, const Sequences& sequences, std::size_t skip) const;
+  Tensor forward(const Tensor& tokens, const Sequences& sequences, std::size_t skip,
+                 Ending ending) const;
 
  private:
   void add_step(const DenseModule& dense);
   void add_step(const NormalizeModule& normalize);
-  Tensor first_columns_on_host(const Tensor& x) const;
+  Tensor first_columns_on_host(const Tensor& x, std::size_t count) const;
 
   const Ops& ops_;
   std::vector<Pooling> pooling_;
   std::vector<std::function<Tensor(const Tensor&)>> steps_;
   std::size_t dimension_;
-  bool normalize_last_;
+  bool ends_normalized_;
 };
 
 }  // namespace mpnet

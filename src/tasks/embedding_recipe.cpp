@@ -1,39 +1,25 @@
 #include "tasks/embedding_recipe.h"
 
-#include "base/names.h"
 #include "io/json.h"
-#include "runtime/loading.h"
+#include "tasks/module_names.h"
 
 namespace mpnet {
 namespace {
 
 namespace fs = std::filesystem;
 
-// In the order that their results are concatenated.
-constexpr Names<Pooling, 6> kPoolingFlags{
-    {{"pooling_mode_cls_token", Pooling::cls},
-     {"pooling_mode_max_tokens", Pooling::max},
-     {"pooling_mode_mean_tokens", Pooling::mean},
-     {"pooling_mode_mean_sqrt_len_tokens", Pooling::mean_sqrt_len_tokens},
-     {"pooling_mode_weightedmean_tokens", Pooling::weightedmean},
-     {"pooling_mode_lasttoken", Pooling::lasttoken}}};
-
-constexpr Names<Activation, 6> kDenseActivations{{{"Identity", Activation::identity},
-                                                  {"Tanh", Activation::tanh},
-                                                  {"ReLU", Activation::relu},
-                                                  {"GELU", Activation::gelu},
-                                                  {"SiLU", Activation::silu},
-                                                  {"Sigmoid", Activation::sigmoid}}};
-
-constexpr Names<Similarity, 5> kSimilarities{{{"cosine", Similarity::cosine},
-                                              {"dot", Similarity::dot},
-                                              {"dot_product", Similarity::dot},
-                                              {"euclidean", Similarity::euclidean},
-                                              {"manhattan", Similarity::manhattan}}};
-
 // The class in a Python path, if it belongs to the package. Releases move classes between modules.
 std::string class_in(std::string_view package, const std::string& path) {
   return path.starts_with(package) ? path.substr(path.rfind('.') + 1) : path;
+}
+
+template <class Value>
+Value parsed(const Json& name, Value (*parse)(std::string_view)) {
+  try {
+    return parse(name.as<std::string>());
+  } catch (const InputError& error) {
+    fail<ModelError>("{}: {}", name.where(), error.what());
+  }
 }
 
 void require_default(const Json& field, const std::string& expected) {
@@ -77,11 +63,7 @@ void read_transformer(const Json& config, EmbeddingRecipe& recipe) {
 void read_pooling(const Json& config, EmbeddingRecipe& recipe) {
   const Json modes = config["pooling_mode"];
   for (const Json& mode : modes.is_string() ? std::vector{modes} : modes.items()) {
-    try {
-      recipe.pooling.push_back(parse_pooling(mode.as<std::string>()));
-    } catch (const InputError& error) {
-      fail<ModelError>("{}: {}", mode.where(), error.what());
-    }
+    recipe.pooling.push_back(parsed(mode, parse_pooling));
   }
   for (const auto& [flag, mode] : kPoolingFlags) {
     if (!modes && config[flag].value_or(false)) recipe.pooling.push_back(mode);
@@ -95,7 +77,9 @@ DenseModule read_dense(ModelFiles& files, const fs::path& folder) {
   require_sentence_level(config);
   const Json activation = config["activation_function"];
   const std::string name = class_in("torch.nn.", activation.value_or<std::string>("torch.nn.Tanh"));
-  return {.weights = find_weights(files, folder),
+  const WeightFiles weights = find_weights(files, folder);
+  return {.files = weights,
+          .weights = weights.read(),
           .inputs = config["in_features"].as<std::size_t>(),
           .outputs = config["out_features"].as<std::size_t>(),
           .has_bias = config["bias"].value_or(true),
@@ -135,20 +119,21 @@ void read_modules(ModelFiles& files, const Json& list, EmbeddingRecipe& recipe) 
   }
 }
 
-void read_model_settings(const Json& config, EmbeddingRecipe& recipe) {
-  require_default(config["model_type"], "SentenceTransformer");
-  for (const Json& prompt : config["prompts"].items()) {
-    recipe.prompts[prompt.key()] = prompt.value_or<std::string>("");
+EmbeddingConfig read_model_settings(const Json& file) {
+  require_default(file["model_type"], "SentenceTransformer");
+  EmbeddingConfig config;
+  for (const Json& prompt : file["prompts"].items()) {
+    config.prompts[prompt.key()] = prompt.value_or<std::string>("");
   }
-  recipe.default_prompt_name = config["default_prompt_name"].optional<std::string>();
-  if (recipe.default_prompt_name && !recipe.prompts.contains(*recipe.default_prompt_name)) {
-    config["default_prompt_name"].reject("the name of one of the prompts");
+  config.default_prompt_name = file["default_prompt_name"].optional<std::string>();
+  if (config.default_prompt_name && !config.prompts.contains(*config.default_prompt_name)) {
+    file["default_prompt_name"].reject("the name of one of the prompts");
   }
-  const Json similarity = config["similarity_fn_name"];
-  recipe.similarity = value_named<ModelError>(
-      kSimilarities, similarity.value_or<std::string>("cosine"), similarity.where());
-  recipe.truncate_dimension = config["truncate_dim"].optional<std::size_t>();
-  if (recipe.truncate_dimension == 0) config["truncate_dim"].reject("at least 1");
+  if (const Json name = file["similarity_fn_name"])
+    config.similarity = parsed(name, parse_similarity);
+  config.truncate_dim = file["truncate_dim"].optional<std::size_t>();
+  if (config.truncate_dim == 0) file["truncate_dim"].reject("at least 1");
+  return config;
 }
 
 // transformers fills a snapshot without modules.json. To take that as its absence would quietly
@@ -171,7 +156,8 @@ EmbeddingRecipe EmbeddingRecipe::read(ModelFiles& files, const Settings& setting
   EmbeddingRecipe recipe;
   if (const auto list = find_module_list(files, settings)) {
     read_modules(files, Json::read(*list), recipe);
-    read_model_settings(Json::read_if_any(files.find("config_sentence_transformers.json")), recipe);
+    recipe.config =
+        read_model_settings(Json::read_if_any(files.find("config_sentence_transformers.json")));
   } else {
     recipe.pooling = {Pooling::mean};
   }
@@ -179,10 +165,9 @@ EmbeddingRecipe EmbeddingRecipe::read(ModelFiles& files, const Settings& setting
   if (!settings.pooling.empty()) recipe.pooling = settings.pooling;
   if (recipe.pooling.empty())
     fail<ModelError>("{} has no Pooling module; give --pooling", files.name());
-  const bool normalized =
-      !recipe.modules.empty() && std::holds_alternative<NormalizeModule>(recipe.modules.back());
-  if (settings.normalize == false && normalized) recipe.modules.pop_back();
-  recipe.normalize_last = settings.normalize == true && (!normalized || recipe.truncate_dimension);
+  if (settings.normalize == false && recipe.ends_normalized()) recipe.modules.pop_back();
+  if (settings.normalize == true && !recipe.ends_normalized())
+    recipe.modules.emplace_back(NormalizeModule{});
   return recipe;
 }
 

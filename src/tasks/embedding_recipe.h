@@ -1,19 +1,19 @@
 #pragma once
 
 #include <filesystem>
-#include <map>
 #include <optional>
 #include <string>
 #include <variant>
 #include <vector>
 
+#include "mpnet/text_embedding.h"
 #include "runtime/loading.h"
-#include "tasks/similarity.h"
 
 namespace mpnet {
 
 struct DenseModule {
-  WeightFiles weights;
+  WeightFiles files;
+  Weights weights;
   std::size_t inputs = 0;
   std::size_t outputs = 0;
   bool has_bias = true;
@@ -29,6 +29,13 @@ struct EmbeddingRecipe {
   /// pooling and normalisation. A model without modules.json gets mean pooling.
   static EmbeddingRecipe read(ModelFiles& files, const Settings& settings);
 
+  /// Writes those files, for an encoder of this width in `folder` itself.
+  void write(const std::filesystem::path& folder, std::size_t width) const;
+
+  bool ends_normalized() const {
+    return !modules.empty() && std::holds_alternative<NormalizeModule>(modules.back());
+  }
+
   std::filesystem::path encoder_folder;
   std::optional<std::size_t> max_length;
   std::optional<std::size_t> query_length;
@@ -38,12 +45,8 @@ struct EmbeddingRecipe {
   std::vector<Pooling> pooling;
   bool pool_prompt = true;
   std::vector<std::variant<DenseModule, NormalizeModule>> modules;  ///< After pooling.
-  std::optional<std::size_t> truncate_dimension;                    ///< After the modules.
-  bool normalize_last = false;                                      ///< After that.
 
-  std::map<std::string, std::string> prompts{{"query", ""}, {"document", ""}};
-  std::optional<std::string> default_prompt_name;
-  Similarity similarity = Similarity::cosine;
+  EmbeddingConfig config;  ///< `read` leaves its length to whoever knows the encoder.
 };
 
 }  // namespace mpnet

@@ -113,7 +113,7 @@ Evaluation evaluate_mlm(const EvaluationCall& call) {
     Plan plan{.take = [&, i](std::size_t row, std::span<const float> logits) {
       Guess& guess = guesses[i][row];
       guess.loss = cross_entropy(logits, guess.id);
-      guess.right = best_of(logits, 1)[0] == guess.id;
+      guess.right = top_k(logits, 1)[0].index == guess.id;
     }};
     add_sliding_windows(*model, pieces, masked, 0, plan);
     return plan;

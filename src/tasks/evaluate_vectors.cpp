@@ -9,12 +9,6 @@
 namespace mpnet {
 namespace {
 
-Matrix row_of(const Matrix& matrix, std::size_t r) {
-  Matrix one(1, matrix.columns());
-  std::ranges::copy(matrix.row(r), one.values().begin());
-  return one;
-}
-
 // Texts with distinct ids.
 struct Collection {
   void add(const Record& record, std::string text) {
@@ -31,18 +25,21 @@ struct Collection {
 
 Evaluation evaluate_embed(const EvaluationCall& call) {
   std::vector<std::string> texts;
+  std::vector<std::string> seconds;
   std::vector<double> actual;
   call.read([&](const Record& record) {
     texts.push_back(record.text(call.first("sentence1")));
-    texts.push_back(record.text(call.second("sentence2")));
+    seconds.push_back(record.text(call.second("sentence2")));
     actual.push_back(record.number(call.label("score")));
   });
+  std::ranges::move(seconds, std::back_inserter(texts));
   const TextEmbedding model(call.model, call.settings);
   const Matrix vectors = model.embed(texts, {.on_progress = call.on_progress});
-  std::vector<double> predicted(actual.size());
-  for (std::size_t r = 0; r < actual.size(); ++r) {
-    predicted[r] = model.similarity(row_of(vectors, 2 * r), row_of(vectors, 2 * r + 1)).row(0)[0];
-  }
+  const std::size_t pairs = actual.size();
+  const std::vector<float> scores =
+      paired_similarity(vectors.view().slice(0, pairs), vectors.view().slice(pairs, pairs),
+                        model.config().similarity);
+  const std::vector<double> predicted(scores.begin(), scores.end());
   return {actual.size(),
           {{"spearman", spearman(predicted, actual)}, {"pearson", pearson(predicted, actual)}}};
 }
@@ -79,7 +76,7 @@ Evaluation evaluate_search(const EvaluationCall& call) {
   std::vector<std::string_view> judged;
   judged.reserve(gains.size());
   for (const auto& query : gains) judged.emplace_back(queries.texts[query.first]);
-  const Matrix vectors = model.query_embed(judged);
+  const auto hits = model.search(model.query_embed(judged), documents, kRecallDepth);
 
   double total_ndcg = 0;
   double total_recall = 0;
@@ -87,8 +84,7 @@ Evaluation evaluate_search(const EvaluationCall& call) {
   std::size_t row = 0;
   for (const auto& [query, wanted] : gains) {
     std::vector<double> found;
-    for (const Scored hit :
-         top_k(model.similarity(row_of(vectors, row++), documents).values(), kRecallDepth)) {
+    for (const Scored hit : hits[row++]) {
       found.push_back(wanted.contains(hit.index) ? wanted.at(hit.index) : 0);
     }
     std::vector<double> relevant;

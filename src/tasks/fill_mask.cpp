@@ -13,10 +13,10 @@ std::vector<MaskFill::Candidate> candidates_for(const Tokenizer& tokenizer,
   const double total = log_sum_exp(logits);
   std::vector<MaskFill::Candidate> candidates;
   // A model's vocabulary may be padded beyond its tokenizer's.
-  for (const std::size_t index : best_of(logits.first(tokenizer.id_count()), count)) {
+  for (const auto [index, logit] : top_k(logits.first(tokenizer.id_count()), count)) {
     const auto id = static_cast<std::int32_t>(index);
     candidates.push_back({id, std::string(tokenizer.token(id)), tokenizer.decode({&id, 1}, false),
-                          static_cast<float>(std::exp(logits[index] - total))});
+                          static_cast<float>(std::exp(logit - total))});
   }
   return candidates;
 }
@@ -24,7 +24,9 @@ std::vector<MaskFill::Candidate> candidates_for(const Tokenizer& tokenizer,
 }  // namespace
 
 MaskFiller::MaskFiller(std::string_view model, const Settings& settings)
-    : model_(TextNetwork::load(model, settings, Head::masked_lm)) {}
+    : model_(TextNetwork::load(model, settings, Head::masked_lm)) {
+  source_ = model_->source;
+}
 
 std::vector<std::vector<MaskFill>> MaskFiller::fill_mask(const Texts& texts,
                                                          const FillOptions& options) const {

@@ -138,6 +138,7 @@ MPNetPretrainedModel::MPNetPretrainedModel(Head head, std::string_view model,
   Checkpoint checkpoint = find_checkpoint(*files, find_encoder_folder(*files)).read();
   if (head == Head::pooler && !checkpoint.has(head)) head = Head::none;
   network_ = std::make_shared<Network>(std::move(engine), std::move(checkpoint), head);
+  source_ = files->source();
 }
 
 MPNetPretrainedModel::MPNetPretrainedModel(Head head, const MPNetConfig& config, std::uint64_t seed,

@@ -130,7 +130,11 @@ void run_plans(const TextNetwork& model, std::size_t count, std::string_view nou
       inputs.resize(std::min(count - first, planned + 2 * pool.size()));
       pool.for_ranges(inputs.size() - planned, 1, [&](std::size_t begin, std::size_t end) {
         for (std::size_t i = planned + begin; i < planned + end; ++i) {
-          inputs[i].plan = naming_input(noun, first + i, [&] { return plan(first + i); });
+          inputs[i].plan = naming_input(noun, first + i, [&] {
+            Plan made = plan(first + i);
+            if (made.truncated) require_truncation_allowed(model.overflow, model.max_length);
+            return made;
+          });
           for (const Plan::Window& window : inputs[i].plan.windows) tokens += window.ids.size();
         }
       });
@@ -165,24 +169,6 @@ void add_sliding_windows(const TextNetwork& model, const Pieces& pieces,
     window.ids.push_back(special.eos);
     plan.windows.push_back(std::move(window));
   }
-}
-
-std::vector<std::size_t> best_of(std::span<const float> scores, std::size_t count) {
-  const auto better = [&](std::size_t a, std::size_t b) {
-    return scores[a] > scores[b] || (scores[a] == scores[b] && a < b);
-  };
-  std::vector<std::size_t> best;  // A heap with the worst on top.
-  for (std::size_t i = 0; i < scores.size() && count > 0; ++i) {
-    if (best.size() == count) {
-      if (!better(i, best.front())) continue;
-      std::ranges::pop_heap(best, better);
-      best.pop_back();
-    }
-    best.push_back(i);
-    std::ranges::push_heap(best, better);
-  }
-  std::ranges::sort_heap(best, better);
-  return best;
 }
 
 }  // namespace mpnet

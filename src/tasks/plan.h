@@ -6,6 +6,7 @@
 
 #include "mpnet/matrix.h"
 #include "mpnet/progress.h"
+#include "mpnet/vectors.h"
 #include "tasks/text_network.h"
 
 namespace mpnet {
@@ -43,8 +44,5 @@ void add_sliding_windows(const TextNetwork& model, const Pieces& pieces,
 
 /// The user's stride, or else a share of a window with room for `capacity` tokens.
 std::size_t stride_for(std::optional<std::size_t> stride, std::size_t capacity);
-
-/// The indices of the `count` greatest scores, the greatest first and of equals the earliest.
-std::vector<std::size_t> best_of(std::span<const float> scores, std::size_t count);
 
 }  // namespace mpnet

@@ -12,7 +12,7 @@ std::vector<Entity> entities_in(std::string_view text, std::span<const Offsets> 
   std::vector<std::string> labels(words.size());
   std::vector<float> scores(words.size());
   for (std::size_t w = 0; w < words.size(); ++w) {
-    const std::size_t id = best_of(logits.row(w), 1)[0];
+    const std::size_t id = top_k(logits.row(w), 1)[0].index;
     softmax(logits.row(w));
     labels[w] = config.label(id);
     scores[w] = logits.row(w)[id];
@@ -34,7 +34,9 @@ std::vector<Entity> entities_in(std::string_view text, std::span<const Offsets> 
 }  // namespace
 
 Tagger::Tagger(std::string_view model, const Settings& settings)
-    : model_(TextNetwork::load(model, settings, Head::token)) {}
+    : model_(TextNetwork::load(model, settings, Head::token)) {
+  source_ = model_->source;
+}
 
 std::vector<std::string> Tagger::labels() const { return model_->network.config().labels(); }
 
@@ -68,7 +70,7 @@ std::vector<std::vector<std::string>> Tagger::tag_words(
     results[i].assign(sentences[i].size(), "O");
     Plan plan{
         .take = [&, i, words = std::move(words)](std::size_t row, std::span<const float> logits) {
-          results[i][words[row]] = model_->network.config().label(best_of(logits, 1)[0]);
+          results[i][words[row]] = model_->network.config().label(top_k(logits, 1)[0].index);
         }};
     add_sliding_windows(*model_, pieces, starts, options.stride, plan);
     return plan;

@@ -1,10 +1,12 @@
 #include "mpnet/text_embedding.h"
 
 #include <algorithm>
+#include <mutex>
 
 #include "base/fail.h"
 #include "runtime/loading.h"
 #include "tasks/embedding_call.h"
+#include "tasks/embedding_chunks.h"
 #include "text/encoding.h"
 
 namespace mpnet {
@@ -19,7 +21,7 @@ struct EmbeddingFiles {
     tokenizer.normalizer.lowercase |= recipe.lowercase;
     // sentence-transformers caps a length at the table's rows, and saves that, though two of the
     // rows can never be used.
-    max_length = recipe.max_length;
+    std::optional<std::size_t>& max_length = recipe.max_length;
     if (max_length && *max_length <= config.max_position_embeddings)
       max_length = std::min(*max_length, longest_sequence(config));
     if (settings.max_length) {
@@ -30,76 +32,136 @@ struct EmbeddingFiles {
       choose_max_length(config, length, std::nullopt);
     }
     checkpoint = find_checkpoint(files, recipe.encoder_folder);
+    source = files.source();
   }
 
   EmbeddingRecipe recipe;
   TokenizerSpec tokenizer;
-  std::optional<std::size_t> max_length;
   CheckpointFiles checkpoint;
+  LazySource source;
 };
+
+Settings with_length(Settings settings, std::optional<std::size_t> max_length) {
+  settings.max_length = max_length;
+  return settings;
+}
+
+// sentence-transformers documents a fall-back from "document" on "passage" and "corpus", but never
+// takes it: it gives every model an empty "document" prompt.
+std::string prompt_for(const EmbeddingConfig& config, const Settings& settings,
+                       const EmbedOptions& options) {
+  if (options.prompt) return *options.prompt;
+  if (settings.prompt && !options.prompt_name) return *settings.prompt;
+  std::optional<std::string> name = options.prompt_name;
+  if (!name && options.role != TextRole::plain) {
+    const char* const usual = options.role == TextRole::query ? "query" : "document";
+    if (config.prompts.contains(usual)) name = usual;
+  }
+  if (!name) name = config.default_prompt_name;
+  if (!name) return "";
+  if (const auto found = config.prompts.find(*name); found != config.prompts.end())
+    return found->second;
+  std::string known;
+  for (const auto& entry : config.prompts)
+    known.append(known.empty() ? "" : ", ").append(entry.first);
+  fail<InputError>("the model has no prompt named '{}'; it has: {}", *name, known);
+}
 
 }  // namespace
 
 class TextEmbedding::Model {
  public:
-  Model(Engine engine, EmbeddingFiles files, const Settings& settings)
+  Model(Engine engine, EmbeddingFiles files, const Settings& given)
       : recipe(std::move(files.recipe)),
-        prompt(settings.prompt),
-        text(std::move(engine), files.checkpoint, Head::none, std::move(files.tokenizer),
-             files.max_length),
+        settings(with_length(given, recipe.max_length)),
+        checkpoint(files.checkpoint.read()),
+        text(std::move(engine), checkpoint, Head::none, std::move(files.tokenizer), settings,
+             files.source),
         head(recipe, text.network.config().hidden_size, text.network.engine().ops()) {}
 
-  Matrix embed(const Texts& texts, const EmbedOptions& options,
-               const std::optional<std::string>& usual_prompt_name,
-               std::optional<std::size_t> length) const {
-    return embed_texts({text, head, prompt_for(options, usual_prompt_name), recipe.pool_prompt,
-                        length.value_or(text.max_length), options.on_progress},
-                       texts);
+  EmbeddingCall call(const EmbeddingConfig& config, const EmbedOptions& options) const {
+    const std::optional<std::size_t> length = options.role == TextRole::query ? recipe.query_length
+                                              : options.role == TextRole::document
+                                                  ? recipe.document_length
+                                                  : std::nullopt;
+    return {.model = text,
+            .head = head,
+            .ending = head.ending(config.truncate_dim, options.normalize || normalizes()),
+            .prompt = prompt_for(config, settings, options),
+            .pool_prompt = recipe.pool_prompt,
+            .max_length = length.value_or(config.max_length),
+            .overflow = settings.overflow,
+            .stride = settings.stride,
+            .on_progress = options.on_progress};
+  }
+
+  bool normalizes() const { return settings.normalize == true; }
+
+  // Pooling averages out the rounding that single tokens would show.
+  const Network& network_for_tokens() const {
+    if (settings.compute_type != ComputeType::automatic ||
+        text.network.engine().compute_type() == ComputeType::float32) {
+      return text.network;
+    }
+    std::call_once(precise_loaded_, [&] {
+      precise_.emplace(Engine(settings, Use::tokens), checkpoint, Head::none);
+    });
+    return *precise_;  // NOLINT(bugprone-unchecked-optional-access)
   }
 
   const EmbeddingRecipe recipe;
-  const std::optional<std::string> prompt;
+  const Settings settings;
+  const Checkpoint checkpoint;
   const TextNetwork text;
   const EmbeddingHead head;
 
  private:
-  std::string prompt_for(const EmbedOptions& options,
-                         const std::optional<std::string>& usual_name) const {
-    if (options.prompt) return *options.prompt;
-    if (prompt && !options.prompt_name) return *prompt;
-    const auto& name = options.prompt_name ? options.prompt_name : usual_name;
-    if (!name) return "";
-    if (const auto found = recipe.prompts.find(*name); found != recipe.prompts.end())
-      return found->second;
-    std::string known;
-    for (const auto& entry : recipe.prompts)
-      known.append(known.empty() ? "" : ", ").append(entry.first);
-    fail<InputError>("the model has no prompt named '{}'; it has: {}", *name, known);
-  }
+  mutable std::once_flag precise_loaded_;
+  mutable std::optional<Network> precise_;
 };
 
 TextEmbedding::TextEmbedding(std::string_view model, const Settings& settings) {
   Engine engine(settings, Use::embeddings);  // First, so that a wrong setting costs no download.
   model_ = std::make_shared<Model>(
       std::move(engine), EmbeddingFiles(*open_model(model, settings), settings), settings);
+  source_ = model_->text.source;
+  config_ = model_->recipe.config;
+  config_.max_length = model_->text.max_length;
 }
 
 Matrix TextEmbedding::embed(const Texts& texts, const EmbedOptions& options) const {
-  return model_->embed(texts, options, model_->recipe.default_prompt_name, std::nullopt);
+  const EmbeddingCall call = model_->call(config_, options);
+  return call.overflow == Overflow::mean ? embed_by_mean(call, texts) : embed_texts(call, texts);
 }
 
-Matrix TextEmbedding::query_embed(const Texts& texts, const EmbedOptions& options) const {
-  return model_->embed(texts, options, "query", model_->recipe.query_length);
+Matrix TextEmbedding::query_embed(const Texts& texts, EmbedOptions options) const {
+  options.role = TextRole::query;
+  return embed(texts, options);
 }
 
-// sentence-transformers documents a fall-back on "passage" and "corpus", but never takes it: it
-// gives every model an empty "document" prompt.
-Matrix TextEmbedding::passage_embed(const Texts& texts, const EmbedOptions& options) const {
-  return model_->embed(texts, options, "document", model_->recipe.document_length);
+Matrix TextEmbedding::passage_embed(const Texts& texts, EmbedOptions options) const {
+  options.role = TextRole::document;
+  return embed(texts, options);
 }
 
-Matrix TextEmbedding::similarity(const Matrix& a, const Matrix& b) const {
-  return mpnet::similarity(model_->recipe.similarity, a, b);
+Chunks TextEmbedding::embed_chunks(const Texts& texts, const EmbedOptions& options) const {
+  return mpnet::embed_chunks(model_->call(config_, options), texts);
+}
+
+std::vector<Matrix> TextEmbedding::embed_tokens(const Texts& texts,
+                                                const EmbedOptions& options) const {
+  if (options.normalize || model_->settings.overflow == Overflow::mean)
+    fail<InputError>("tokens' vectors can be neither normalized nor averaged over chunks");
+  return mpnet::embed_tokens(model_->call(config_, options), model_->network_for_tokens(), texts);
+}
+
+Matrix TextEmbedding::similarity(MatrixView a, MatrixView b) const {
+  return mpnet::similarity(a, b, config_.similarity, model_->settings);
+}
+
+std::vector<std::vector<Scored>> TextEmbedding::search(MatrixView queries, MatrixView corpus,
+                                                       std::size_t count) const {
+  return mpnet::search(queries, corpus, count, config_.similarity, model_->settings);
 }
 
 std::size_t TextEmbedding::token_count(std::string_view text) const {
@@ -107,8 +169,40 @@ std::size_t TextEmbedding::token_count(std::string_view text) const {
          special_token_count(false);
 }
 
-std::size_t TextEmbedding::dimension() const { return model_->head.dimension(); }
-std::size_t TextEmbedding::max_length() const { return model_->text.max_length; }
+MPNetTokenizer TextEmbedding::tokenizer() const {
+  return {{model_, &model_->text.tokenizer}, model_->settings};
+}
+
+TextEmbedding TextEmbedding::with(EmbeddingConfig config) const {
+  choose_max_length(model_->checkpoint.config, config.max_length, std::nullopt);
+  if (config.truncate_dim == 0) fail<InputError>("truncate_dim is 0, but must be at least 1");
+  prompt_for(config, {}, {});
+  TextEmbedding changed = *this;
+  changed.config_ = std::move(config);
+  return changed;
+}
+
+void TextEmbedding::save_pretrained(const std::filesystem::path& folder) const {
+  const Model& model = *model_;
+  if (model.normalizes() && dimension() < model.head.dimension()) {
+    fail<InputError>(
+        "a saved model cannot normalize after truncate_dim; load it without normalize to save it");
+  }
+  EmbeddingRecipe recipe = model.recipe;
+  recipe.config = config_;
+  if (const auto& prompt = model.settings.prompt) {
+    recipe.config.prompts["query"] = recipe.config.prompts["document"] = *prompt;
+    recipe.config.default_prompt_name = "document";
+  }
+  tokenizer().save_pretrained(folder);
+  const Head head = model.checkpoint.has(Head::pooler) ? Head::pooler : Head::none;
+  Network(Engine(model.settings, Use::embeddings), model.checkpoint, head).save(folder);
+  recipe.write(folder, model.checkpoint.config.hidden_size);
+}
+
+std::size_t TextEmbedding::dimension() const {
+  return model_->head.ending(config_.truncate_dim, false).dimension;
+}
 std::size_t TextEmbedding::threads() const { return model_->text.network.engine().pool().size(); }
 ComputeType TextEmbedding::compute_type() const {
   return model_->text.network.engine().compute_type();

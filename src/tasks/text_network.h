@@ -13,20 +13,27 @@ inline Use use_by_task(Head head) {
   return head <= Head::pooler || head == Head::token ? Use::tokens : Use::scores;
 }
 
+/// For an input that was cut at `max_length`: throws InputError unless that is allowed.
+void require_truncation_allowed(Overflow overflow, std::size_t max_length);
+
 /// A network with its tokenizer and its length limit.
 class TextNetwork {
  public:
   /// For a folder of transformers' or PaddleNLP's, or the encoder in one of sentence-transformers'.
   static std::shared_ptr<const TextNetwork> load(std::string_view model, const Settings& settings,
                                                  Head head);
+  static std::shared_ptr<const TextNetwork> load(Engine engine, ModelFiles& files,
+                                                 const Settings& settings, Head head);
 
   /// The length is the user's, or else the tokenizer's as far as the position table allows.
-  TextNetwork(Engine engine, const CheckpointFiles& checkpoint, Head head, TokenizerSpec spec,
-              std::optional<std::size_t> length);
+  TextNetwork(Engine engine, Checkpoint checkpoint, Head head, TokenizerSpec spec,
+              const Settings& settings, LazySource source);
 
   const Tokenizer tokenizer;
   const Network network;
   const std::size_t max_length;
+  const Overflow overflow;
+  const LazySource source;
 };
 
 }  // namespace mpnet

@@ -1,4 +1,5 @@
 #include "base/fail.h"
+#include "runtime/engine.h"
 #include "runtime/loading.h"
 #include "text/encoding.h"
 
@@ -10,15 +11,33 @@ Encoding padded(const Tokenizer& tokenizer, Encoding encoding, const TokenizeOpt
   return encoding;
 }
 
+// Task k is [cuts[k], cuts[k + 1]), and takes long enough to pay for starting a thread.
+std::vector<std::size_t> cut_into_tasks(std::span<const TokenizerInput> inputs) {
+  constexpr std::size_t kTaskBytes = 1 << 16;
+  constexpr std::size_t kWordBytes = 8;
+  const auto bytes_of = [](const TokenizerInput::Text& text) {
+    const auto* split = std::get_if<Words>(&text);
+    return split != nullptr ? kWordBytes * split->words.size() : std::get<0>(text).size();
+  };
+  std::vector<std::size_t> cuts{0};
+  for (std::size_t i = 0, bytes = 0; i < inputs.size(); ++i) {
+    bytes += kWordBytes + bytes_of(inputs[i].first) + bytes_of(inputs[i].second.value_or(""));
+    if (bytes < kTaskBytes && i + 1 < inputs.size()) continue;
+    cuts.push_back(i + 1);
+    bytes = 0;
+  }
+  return cuts;
+}
+
 }  // namespace
 
-MPNetTokenizer::MPNetTokenizer(std::shared_ptr<const Tokenizer> tokenizer)
-    : tokenizer_(std::move(tokenizer)) {}
+MPNetTokenizer::MPNetTokenizer(std::shared_ptr<const Tokenizer> tokenizer, Settings settings)
+    : tokenizer_(std::move(tokenizer)), settings_(std::move(settings)) {}
 
 MPNetTokenizer MPNetTokenizer::from_pretrained(std::string_view model, const Settings& settings) {
   const std::unique_ptr<ModelFiles> files = open_model(model, settings);
-  return MPNetTokenizer(
-      std::make_shared<Tokenizer>(load_tokenizer_spec(*files, find_encoder_folder(*files))));
+  return {std::make_shared<Tokenizer>(load_tokenizer_spec(*files, find_encoder_folder(*files))),
+          settings};
 }
 
 void MPNetTokenizer::save_pretrained(const std::filesystem::path& folder) const {
@@ -33,8 +52,7 @@ void MPNetTokenizer::save_pretrained(const std::filesystem::path& folder) const 
   make_folder(folder);
   for (const auto& entry : files) {
     replace_file(
-        folder / entry.first, [&](File& file) { file.write(entry.second->text()); },
-        Links::replace);
+        folder / entry.first, [&](File& file) { file.write(entry.second); }, Links::replace);
   }
 }
 
@@ -52,10 +70,13 @@ Encoding MPNetTokenizer::encode_pair(const TokenizerInput::Text& first,
 std::vector<Encoding> MPNetTokenizer::encode_inputs(std::span<const TokenizerInput> inputs,
                                                     const TokenizeOptions& options) const {
   std::vector<Encoding> encodings(inputs.size());
-  for (std::size_t i = 0; i < inputs.size(); ++i) {
-    encodings[i] =
-        naming_input("text", i, [&] { return mpnet::encode(*tokenizer_, inputs[i], options); });
-  }
+  const std::vector<std::size_t> cuts = cut_into_tasks(inputs);
+  make_pool(settings_, cuts.size() - 1)->for_each_task(cuts.size() - 1, [&](std::size_t task) {
+    for (std::size_t i = cuts[task]; i < cuts[task + 1]; ++i) {
+      encodings[i] =
+          naming_input("text", i, [&] { return mpnet::encode(*tokenizer_, inputs[i], options); });
+    }
+  });
   pad(tokenizer_->spec(), encodings, options);
   return encodings;
 }

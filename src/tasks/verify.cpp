@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <chrono>
 #include <cmath>
+#include <numeric>
 #include <unordered_set>
 
 #include "base/fail.h"
-#include "tasks/similarity.h"
 
 namespace mpnet {
 namespace {
@@ -30,6 +30,12 @@ std::vector<std::size_t> sample_rows(const Texts& texts, std::size_t most) {
     if (seen.insert(texts[row]).second) rows.push_back(row);
   }
   return rows;
+}
+
+// In double, since the differences that matter are at float32's last digits.
+double dot(std::span<const float> a, std::span<const float> b) {
+  return std::transform_reduce(a.begin(), a.end(), b.begin(), 0.0, std::plus{},
+                               std::multiplies<double>{});
 }
 
 void compare(std::span<const float> ours, std::span<const float> standard, std::size_t row,

@@ -104,12 +104,15 @@ void require_pairs(std::size_t firsts, std::size_t seconds) {
   if (firsts != seconds) fail<InputError>("{} texts cannot be paired with {}", firsts, seconds);
 }
 
+void require_stride_below(std::size_t overlap, std::size_t length) {
+  if (overlap < length) return;
+  fail<InputError>(
+      "the stride is {}, but must be less than the {} tokens that a window has room for", overlap,
+      length);
+}
+
 std::vector<Offsets> windows_over(std::size_t count, std::size_t length, std::size_t overlap) {
-  if (count > length && overlap >= length) {
-    fail<InputError>(
-        "the stride is {}, but must be less than the {} tokens that a window has room for", overlap,
-        length);
-  }
+  if (count > length) require_stride_below(overlap, length);
   std::vector<Offsets> windows{{0, std::min(count, length)}};
   while (windows.back().end < count) {
     const std::size_t begin = windows.back().end - overlap;

@@ -23,6 +23,9 @@ Encoding cut_and_wrap(const TokenizerSpec& spec, const Pieces& first, const Piec
 
 void pad(const TokenizerSpec& spec, std::span<Encoding> encodings, const TokenizeOptions& options);
 
+/// Throws InputError unless windows of this length that overlap so would move on.
+void require_stride_below(std::size_t overlap, std::size_t length);
+
 /// Covers `count` tokens with at least one window of up to `length`. Each repeats `overlap` tokens
 /// of the one before, which must be fewer than `length` if there are several.
 std::vector<Offsets> windows_over(std::size_t count, std::size_t length, std::size_t overlap);

@@ -251,7 +251,7 @@ std::optional<TokenizerSpec> read_tokenizer_spec(FileFinder find_file) {
   decltype(TokenizerSpec::files) files;
   const auto find = [&](const std::string& name) {
     auto path = find_file(name);
-    if (path) files[name] = std::make_shared<MappedFile>(*path);
+    if (path) files[name] = MappedFile(*path).text();
     return path;
   };
   const auto tokenizer_json = find("tokenizer.json");

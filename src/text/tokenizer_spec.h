@@ -36,9 +36,8 @@ struct TokenizerSpec {
   bool trim_offsets = true;  ///< Overrides the added tokens' `lstrip` and `rstrip`.
   bool truncate_left = false;
   bool pad_left = false;
-  std::optional<double> model_max_length;  ///< Often 1e30, for none.
-  std::map<std::string, std::shared_ptr<const MappedFile>>
-      files;  ///< Those that were read, by name.
+  std::optional<double> model_max_length;    ///< Often 1e30, for none.
+  std::map<std::string, std::string> files;  ///< The contents of those that were read, by name.
 };
 
 /// Gives a file of the model by its name, or nothing if the model has no such file.

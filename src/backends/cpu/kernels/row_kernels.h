@@ -5,6 +5,7 @@
 
 #include "backends/cpu/kernels/product_kernel.h"
 #include "base/instruction_set.h"
+#include "mpnet/matrix.h"
 #include "ops/ops.h"
 
 namespace mpnet::cpu {
@@ -49,6 +50,17 @@ struct QuantizeJob {
   float* units = nullptr;  ///< What 1 is worth in each row.
 };
 
+enum class Measure { product, squared_difference, absolute_difference };
+
+/// out[q × stride + r] = the sum of the measure over the elements of query q and row r
+struct CompareJob {
+  Measure measure = Measure::product;
+  MatrixView queries;
+  MatrixView rows;
+  float* out = nullptr;
+  std::size_t stride = 0;
+};
+
 /// Everything but the products. Each sums in an order that depends only on the row's length.
 struct RowKernels {
   void (*finish)(const FinishJob& job);
@@ -65,6 +77,8 @@ struct RowKernels {
   void (*rotate)(const float* row, std::size_t count, float* out);
 
   void (*quantize)(const QuantizeJob& job);
+
+  void (*compare)(const CompareJob& job);
 };
 
 const RowKernels& row_kernels(InstructionSet isa);

@@ -3,6 +3,7 @@
 #include "backends/cpu/kernels/lanes-inl.h"
 
 #include "backends/cpu/kernels/activations-inl.h"
+#include "backends/cpu/kernels/compare-inl.h"
 #include "backends/cpu/kernels/quantize-inl.h"
 
 template <Activation kActivation, bool kScaled>
@@ -81,4 +82,5 @@ inline constexpr RowKernels kRowKernels{
     .add_norm = add_norm,
     .exponentiate = exponentiate,
     .rotate = rotate,
-    .quantize = quantize};
+    .quantize = quantize,
+    .compare = compare};

@@ -1,12 +1,13 @@
 #pragma once
 
+// How the hub is reached. The library has a transport on libcurl, and `Settings` takes any other.
+
 #include <chrono>
+#include <functional>
 #include <map>
-#include <memory>
 #include <string>
 #include <string_view>
 
-#include "base/function_ref.h"
 #include "mpnet/error.h"
 
 namespace mpnet::hub {
@@ -46,16 +47,14 @@ class Unreachable : public ConnectionLost {
   using ConnectionLost::ConnectionLost;
 };
 
-using BodySink = FunctionRef<void(const Response& response, std::string_view bytes)>;
+using BodySink = std::function<void(const Response& response, std::string_view bytes)>;
 
 /// One HTTP exchange at a time. It follows no redirect, so that the client decides who sees a
 /// token.
 class Transport {
  public:
   virtual ~Transport() = default;
-  virtual Response send(const Request& request, BodySink sink) = 0;
+  virtual Response send(const Request& request, const BodySink& sink) = 0;
 };
-
-std::unique_ptr<Transport> make_curl_transport();
 
 }  // namespace mpnet::hub

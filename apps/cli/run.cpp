@@ -1,0 +1,157 @@
+#include "run.h"
+
+#include <csignal>
+#include <new>
+
+#include "console.h"
+#include "flags.h"
+
+namespace mpnet::cli {
+namespace {
+
+constexpr int kFailure = 1;
+constexpr int kWrongCall = 2;
+
+constexpr const char* kTexts = "Without any, texts come from -i or standard input";
+constexpr const char* kPair = "Take texts two at a time, or two fields of each record";
+constexpr const char* kSecond = "The field with the second text; default: sentence2";
+constexpr const char* kStride = "Tokens that windows share; default: 128";
+constexpr const char* kLines = "A file for the results, in JSON Lines";
+
+Flags add_command(CLI::App& app, Arguments& arguments, const char* name,
+                  void (*run)(const Arguments&), const char* help) {
+  return {*app.add_subcommand(name, help)->callback([run, &arguments] { run(arguments); }),
+          arguments};
+}
+
+// clang-format off
+void add_embedding_commands(CLI::App& app, Arguments& a) {
+  add_command(app, a, "embed", embed, "Turn texts into vectors")
+      .texts(kTexts).input()
+      .text("-o,--output", "FILE", a.output, "A .npy or .jsonl file")
+      .model().speed().embedding().prompt_name();
+  add_command(app, a, "similarity", similarity, "Score the first text against each other one")
+      .texts(kTexts).input().model().speed().embedding().prompt_name();
+  add_command(app, a, "verify", verify, "Measure how close and how fast the vectors are")
+      .texts(kTexts)
+      .text("--vectors", "FILE", a.vectors, "A .npy file to compare with, not float32")
+      .count("--sample", a.sample, "The most texts to use; default: " + std::to_string(a.sample))
+      .input().model().speed().embedding();
+}
+
+void add_head_commands(CLI::App& app, Arguments& a) {
+  const auto finish = [&](Flags& flags) {
+    flags.input().text("-o,--output", "FILE", a.output, kLines).model().speed().length();
+  };
+  finish(add_command(app, a, "classify", classify, "Give texts, or pairs of them, labels")
+      .texts(kTexts)
+      .toggle("--pair", a.pair, kPair)
+      .text("--second-column", "NAME", a.second_column, kSecond)
+      .count("--top-k", a.top_k, "Labels to show; default: those that the model chooses")
+      .toggle("--raw-scores", a.raw_scores, "Logits rather than probabilities"));
+  finish(add_command(app, a, "rerank", rerank, "Order documents by their relevance to a query")
+      .text("query", "TEXT", a.query, "The query").required()
+      .texts("The documents. Without any, they come from -i or standard input")
+      .count("--top-k", a.top_k, "Documents to show; default: all")
+      .toggle("--raw-scores", a.raw_scores, "Logits rather than probabilities"));
+  finish(add_command(app, a, "tag", tag, "Find the entities in texts of any length")
+      .texts(kTexts)
+      .count("--stride", a.stride, kStride, 0));
+  finish(add_command(app, a, "answer", answer, "Find the answers to questions in a context")
+      .texts("A question and its context, or only questions with --context or --context-file")
+      .text("--context", "TEXT", a.context, "The context of every question")
+      .text("--context-file", "FILE", a.context_file, "The same, from a text file")
+      .text("--second-column", "NAME", a.second_column, "The context's field; default: context")
+      .count("--top-k", a.top_k, "Answers to show; default: 1")
+      .toggle("--always-answer", a.always_answer, "Never say that there is no answer")
+      .count("--max-answer-length", a.max_answer_length, "In tokens; default: 30")
+      .count("--stride", a.stride, kStride, 0));
+  finish(add_command(app, a, "choose", choose, "Pick the choice that best follows a prompt")
+      .texts("A prompt and its choices. Without any, records come from -i or standard input")
+      .text("--second-column", "NAME", a.second_column, "The choices' field; default: choices"));
+  finish(add_command(app, a, "fill-mask", fill_mask, "Predict each <mask> in texts")
+      .texts(kTexts)
+      .count("--top-k", a.top_k, "Tokens to show for each mask; default: 5"));
+  add_command(app, a, "evaluate", evaluate, "Score a model on labelled data")
+      .parsed("task", "TASK", "classify, regress, tag, answer, choose, mlm, embed or search",
+              [&](const std::string& name) { a.task = parse_task(name); }).required()
+      .input()
+      .text("--second-column", "NAME", a.second_column, "The second text, context or choices")
+      .text("--label-column", "NAME", a.label_column, "The label, score, tags or answers")
+      .text("--corpus", "FILE", a.corpus, "For search: the documents; -i gives the queries")
+      .text("--qrels", "FILE", a.judgements, "For search: which documents are relevant")
+      .model().speed().embedding();
+}
+
+void add_tokenize_command(CLI::App& app, Arguments& a) {
+  TokenizeOptions& options = a.tokenizing;
+  add_command(app, a, "tokenize", tokenize, "Show the tokens of texts")
+      .texts(kTexts)
+      .toggle("--pair", a.pair, kPair)
+      .toggle("--words", a.words, "The texts are lists of words, or words between spaces")
+      .count("--max-length", options.max_length, "Tokens a text; default: all")
+      .choice<Truncation>("--truncation", options.truncation,
+              {{"longest_first", Truncation::longest_first}, {"only_first", Truncation::only_first},
+               {"only_second", Truncation::only_second}, {"none", Truncation::none}},
+              "Which text of a pair is cut")
+      .count("--stride", a.stride, "Give what is cut off as windows that share N tokens", 0)
+      .choice<Padding>("--padding", options.padding,
+              {{"longest", Padding::longest}, {"max_length", Padding::max_length}}, "Default: none")
+      .count("--pad-to-multiple-of", options.pad_to_multiple_of, "With --padding")
+      .choice<bool>("--padding-side", options.pad_left, {{"left", true}, {"right", false}},
+              "Default: the tokenizer's")
+      .toggle("--no-special-tokens", a.no_special_tokens, "Leave out <s> and </s>")
+      .toggle("--details", a.details, "With --json: also masks, word ids and the decoded text")
+      .input().text("--second-column", "NAME", a.second_column, kSecond).model();
+}
+
+void add_model_commands(CLI::App& app, Arguments& a) {
+  add_command(app, a, "inspect", inspect, "Show a model's configuration, tensors and attention")
+      .text("id", "ID|FOLDER", a.model, "The same as --model")
+      .text("--attention", "TEXT", a.attention, "Draw this text's attention, into -o")
+      .text("-o,--output", "FILE", a.output, "An .html file")
+      .toggle("--json", a.json, "Print one JSON object")
+      .model().speed();
+  add_command(app, a, "download", download, "Fetch or update a model, and print its folder")
+      .text("id", "ID", a.model, "The same as --model").model();
+  add_command(app, a, "convert", convert, "Write a model as a folder with safetensors weights")
+      .text("id", "ID|FOLDER", a.model, "The same as --model")
+      .text("-o,--output", "FOLDER", a.output, "A new or empty folder").required()
+      .model();
+}
+// clang-format on
+
+int dispatch(const std::vector<std::string>& words, const Settings& defaults) {
+  Arguments arguments;
+  arguments.settings = defaults;
+  arguments.settings.on_download = download_reporter();
+  CLI::App app("MPNet's embeddings and task heads, without PyTorch.", "mpnet");
+  app.set_version_flag("--version", "mpnet " + std::string(version()));
+  app.require_subcommand(0, 1);
+  add_embedding_commands(app, arguments);
+  add_head_commands(app, arguments);
+  add_tokenize_command(app, arguments);
+  add_model_commands(app, arguments);
+  const int status = parse_and_run(app, words);
+  flush_output();
+  return status;
+}
+
+}  // namespace
+
+int run(const std::vector<std::string>& words, const Settings& defaults) {
+  std::signal(SIGXFSZ, SIG_IGN);  // A limit on file size is then an error like a full disk.
+  try {
+    return dispatch(words, defaults);
+  } catch (const UsageError& error) {
+    note(std::string(error.what()) + " (see --help)");
+    return kWrongCall;
+  } catch (const std::bad_alloc&) {
+    note("error: out of memory");
+  } catch (const std::exception& error) {
+    note(std::string("error: ") + error.what());
+  }
+  return kFailure;
+}
+
+}  // namespace mpnet::cli

@@ -1,0 +1,49 @@
+# Finds what the chosen parts need, or stops with the one line that installs it.
+
+file(STRINGS ${CMAKE_CURRENT_LIST_DIR}/packages.txt packages)
+if(MPNET_WITH_CURL)
+  string(APPEND packages " libcurl4-openssl-dev")
+endif()
+
+function(mpnet_require found name)
+  if(NOT ${found})
+    message(FATAL_ERROR
+      "mpnet.cpp needs ${name}, which was not found. On Debian 12, Ubuntu 24.04 or later, run\n"
+      "  sudo apt-get install ${packages}\n"
+      "Elsewhere, install the same libraries with your package manager.")
+  endif()
+endfunction()
+
+macro(mpnet_find name)
+  find_package(${name} ${ARGN} QUIET)
+  string(JOIN " " wanted ${name} ${ARGN})
+  mpnet_require(${name}_FOUND "${wanted}")
+endmacro()
+
+include(CheckLanguage)
+check_language(CXX)
+if(NOT CMAKE_CXX_COMPILER)
+  unset(CMAKE_CXX_COMPILER CACHE)  # So that the next attempt looks again.
+endif()
+mpnet_require(CMAKE_CXX_COMPILER "a C++ compiler")
+enable_language(CXX)
+
+mpnet_find(Threads)
+mpnet_find(fmt 9)
+mpnet_find(hwy 1.0.3)
+mpnet_find(nlohmann_json 3.11)
+mpnet_find(ZLIB)
+mpnet_find(PkgConfig)
+foreach(library utf8proc md xxhash)
+  pkg_check_modules(mpnet_${library} QUIET IMPORTED_TARGET lib${library})
+  mpnet_require(mpnet_${library}_FOUND lib${library})
+endforeach()
+if(MPNET_WITH_CURL)
+  mpnet_find(CURL 7.85)
+endif()
+if(MPNET_BUILD_CLI OR MPNET_BUILD_PYTHON)
+  mpnet_find(CLI11)
+endif()
+if(MPNET_BUILD_PYTHON)
+  mpnet_find(Python 3.10 COMPONENTS Interpreter Development.Module ${SKBUILD_SABI_COMPONENT})
+endif()
