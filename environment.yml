@@ -18,6 +18,7 @@ dependencies:
   - xxhash
   - zlib
   # Tests
+  - ccache
   - gtest
   - gmock
   - rapidcheck

@@ -13,6 +13,8 @@ function(mpnet_layer folder)
   target_include_directories(mpnet_${name} PUBLIC ${PROJECT_SOURCE_DIR}/include
                                            PRIVATE ${PROJECT_SOURCE_DIR}/src)
   target_link_libraries(mpnet_${name} PRIVATE ${arg_LIBRARIES} ${arg_HEADERS} fmt::fmt mpnet_warnings)
+  # A parent project that names no build type would otherwise get kernels that are many times slower.
+  target_compile_options(mpnet_${name} PRIVATE $<$<CONFIG:>:-O3>)
   target_sources(mpnet PRIVATE $<TARGET_OBJECTS:mpnet_${name}>)
   target_link_libraries(mpnet PRIVATE ${arg_LIBRARIES})
 

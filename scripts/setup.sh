@@ -36,14 +36,21 @@ system_can_build() {
   return "$status"
 }
 
-make_conda_environment() {
+# conda_environment FOLDER FILE: fails if there is no tool for it.
+conda_environment() {
   local tool
+  cmp -s "$2" "$1/.complete" && return 0
   tool=$(command -v micromamba || command -v mamba || command -v conda) || return 1
-  say "installing the packages of environment.yml from conda-forge into $conda_prefix"
-  rm -rf "$conda_prefix" "$build/CMakeCache.txt" "$build/CMakeFiles"
+  say "installing the packages of ${2#"$root/"} from conda-forge into $1"
+  rm -rf "$1"
   CONDA_ALWAYS_YES=true MAMBA_ALWAYS_YES=true \
-    "$tool" env create --quiet --prefix "$conda_prefix" --file "$root/environment.yml" || exit 1
-  cp "$root/environment.yml" "$conda_prefix/.complete"
+    "$tool" env create --quiet --prefix "$1" --file "$2" || exit 1
+  cp "$2" "$1/.complete"
+} >&2 </dev/null
+
+make_conda_environment() {
+  conda_environment "$conda_prefix" "$root/environment.yml" || return 1
+  rm -rf "$build/CMakeCache.txt" "$build/CMakeFiles"
   use_conda_if_made
 }
 
@@ -110,3 +117,19 @@ python_environment() {
   fi
   export PATH=$folder/bin:$PATH
 } >&2 </dev/null
+
+# KeyBERT runs without the sentence-transformers that it asks for, which would bring PyTorch.
+test_environment() {
+  python_environment test-python "$root/tests/requirements.txt"
+  compgen -G "$build/test-python/lib/*/site-packages/keybert" >/dev/null ||
+    pip install --quiet --no-deps 'keybert~=0.9.0' >&2
+}
+
+build_for_tests() {
+  build_packages+=(ccache libgtest-dev libgmock-dev librapidcheck-dev libsimde-dev)
+  if [[ $(uname -m) == x86_64 ]]; then
+    build_packages+=(g++-aarch64-linux-gnu qemu-user)
+  fi
+  test_environment
+  build_targets dev "$@"
+}

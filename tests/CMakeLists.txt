@@ -5,17 +5,14 @@ add_subdirectory(ops)
 
 add_executable(mpnet_unit_tests
   unit/base_test.cpp unit/batching_test.cpp unit/models_test.cpp
-  unit/text_embedding_test.cpp unit/thread_pool_test.cpp unit/tokenizer_test.cpp)
+  unit/text_embedding_test.cpp unit/thread_pool_test.cpp unit/tokenizer_test.cpp
+  unit/vectors_test.cpp)
 target_include_directories(mpnet_unit_tests PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_compile_definitions(mpnet_unit_tests PRIVATE
   MPNET_TINY_MODEL="${CMAKE_CURRENT_SOURCE_DIR}/fixtures/tiny")
 target_compile_options(mpnet_unit_tests PRIVATE -O1)
 target_link_libraries(mpnet_unit_tests PRIVATE
   mpnet::mpnet mpnet_warnings GTest::gmock_main rapidcheck)
-
-add_executable(mpnet_call_model cli/call_model.cpp)
-target_compile_options(mpnet_call_model PRIVATE -O1)
-target_link_libraries(mpnet_call_model PRIVATE mpnet::mpnet mpnet_warnings nlohmann_json::nlohmann_json)
 
 include(GoogleTest)
 gtest_discover_tests(mpnet_unit_tests DISCOVERY_MODE PRE_TEST

@@ -90,13 +90,11 @@ void add_tokenize_command(CLI::App& app, Arguments& a) {
       .toggle("--pair", a.pair, kPair)
       .toggle("--words", a.words, "The texts are lists of words, or words between spaces")
       .count("--max-length", options.max_length, "Tokens a text; default: all")
-      .choice<Truncation>("--truncation", options.truncation,
-              {{"longest_first", Truncation::longest_first}, {"only_first", Truncation::only_first},
-               {"only_second", Truncation::only_second}, {"none", Truncation::none}},
-              "Which text of a pair is cut")
+      .parsed("--truncation", "HOW", "longest_first (default), only_first, only_second or none",
+              [&](const std::string& name) { options.truncation = parse_truncation(name); })
       .count("--stride", a.stride, "Give what is cut off as windows that share N tokens", 0)
-      .choice<Padding>("--padding", options.padding,
-              {{"longest", Padding::longest}, {"max_length", Padding::max_length}}, "Default: none")
+      .parsed("--padding", "TO", "longest or max_length; default: none",
+              [&](const std::string& name) { options.padding = parse_padding(name); })
       .count("--pad-to-multiple-of", options.pad_to_multiple_of, "With --padding")
       .choice<bool>("--padding-side", options.pad_left, {{"left", true}, {"right", false}},
               "Default: the tokenizer's")

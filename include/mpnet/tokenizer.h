@@ -36,6 +36,10 @@ enum class Truncation { longest_first, only_first, only_second, none };
 
 enum class Padding { none, longest, max_length };
 
+/// These read the names above, and transformers' "do_not_truncate" and "do_not_pad".
+Truncation parse_truncation(std::string_view name);
+Padding parse_padding(std::string_view name);
+
 struct TokenizeOptions {
   std::optional<std::size_t> max_length{};  ///< Special tokens included. Unset means uncut.
   Truncation truncation = Truncation::longest_first;

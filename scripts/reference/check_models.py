@@ -27,8 +27,9 @@ import public_data as data
 
 sys.path.append(str(Path(__file__).parents[2] / "tests/cli"))
 import heads
+from call_model import call_model
 from checkpoints import FIXTURES, MULTILINGUAL
-from command import call_model, mpnet, on_texts
+from command import mpnet, on_texts
 
 Lines = Iterator[tuple[str, bool]]
 

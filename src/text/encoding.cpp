@@ -4,6 +4,7 @@
 
 #include "base/fail.h"
 #include "base/integers.h"
+#include "base/names.h"
 #include "base/position_ids.h"
 
 namespace mpnet {
@@ -99,6 +100,23 @@ std::vector<std::int32_t> for_each_id(const Encoding& encoding, Element element)
 }
 
 }  // namespace
+
+Truncation parse_truncation(std::string_view name) {
+  constexpr Names<Truncation, 5> kNames{{{"longest_first", Truncation::longest_first},
+                                         {"only_first", Truncation::only_first},
+                                         {"only_second", Truncation::only_second},
+                                         {"none", Truncation::none},
+                                         {"do_not_truncate", Truncation::none}}};
+  return value_named<InputError>(kNames, name, "the truncation");
+}
+
+Padding parse_padding(std::string_view name) {
+  constexpr Names<Padding, 4> kNames{{{"longest", Padding::longest},
+                                      {"max_length", Padding::max_length},
+                                      {"none", Padding::none},
+                                      {"do_not_pad", Padding::none}}};
+  return value_named<InputError>(kNames, name, "the padding");
+}
 
 void require_pairs(std::size_t firsts, std::size_t seconds) {
   if (firsts != seconds) fail<InputError>("{} texts cannot be paired with {}", firsts, seconds);

@@ -3,18 +3,18 @@
 import json
 import os
 import subprocess
-from pathlib import Path
 
 import numpy as np
 
 from public_data import ROOT
 
 BINARY = os.environ.get("MPNET_BINARY") or ROOT / "build/bin/mpnet"
+PROGRAM = [BINARY]
 
 
 def mpnet(*arguments, stdin=b"", env=None, status=0, launcher=(), **options):
     result = subprocess.run(
-        [*launcher, BINARY, *arguments],
+        [*launcher, *PROGRAM, *arguments],
         input=stdin,
         capture_output=True,
         env=os.environ | {name: str(value) for name, value in (env or {}).items()},
@@ -44,30 +44,6 @@ def on_records(command, model, records, *flags, **options):
     lines = "".join(json.dumps(record) + "\n" for record in records).encode()
     flags = ("--model", model, "--input-format", "jsonl", "--json", *flags)
     return json_lines(mpnet(*command.split(), *flags, stdin=lines, **options).stdout)
-
-
-class RefusedError(Exception):
-    pass
-
-
-def call_model(kind, model, **fields):
-    """Calls the C++ class MPNet`kind`; see call_model.cpp."""
-
-    def encode(value):
-        if isinstance(value, os.PathLike):
-            return os.fspath(value)
-        return {"shape": value.shape, "values": value.ravel().tolist()}
-
-    def decode(value):
-        return np.reshape(value["values"], value["shape"]) if "shape" in value else value
-
-    request = json.dumps({"class": kind, "model": model, **fields}, default=encode)
-    program = Path(BINARY).with_name("mpnet_call_model")
-    result = subprocess.run([program], input=request, capture_output=True, text=True, check=False)
-    assert result.returncode in (0, 1), result.stderr
-    if result.returncode:
-        raise RefusedError(result.stderr)
-    return {k: np.array(v) for k, v in json.loads(result.stdout, object_hook=decode).items()}
 
 
 def assert_refused(arguments, *phrases, status=1, **options):

@@ -9,11 +9,14 @@ import zipfile
 
 import numpy as np
 import pytest
+from call_model import call_model
 from checkpoints import FIXTURES, VARIANTS
-from command import RefusedError, assert_refused, call_model, embed, json_lines, mpnet, on_texts
+from command import assert_refused, embed, json_lines, mpnet, on_texts
 from heads import KINDS, MLM, PADDLE_TEXTS, RIGHT, paddle_inputs, write_model, write_text_model
 from mock_hub import COMMIT, Hub
 from safetensors.numpy import load_file, save_file
+
+from mpnet import Error
 
 PADDLE = FIXTURES / "paddle"
 
@@ -231,7 +234,7 @@ def test_converting_overwrites_nothing(model):
 
 
 def test_saving_reports_a_folder_that_cannot_be_made(model):
-    with pytest.raises(RefusedError, match="cannot make the folder"):
+    with pytest.raises(Error, match="cannot make the folder"):
         call_model("Model", model, save=model.folder / "config.json/out")
 
 

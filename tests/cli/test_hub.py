@@ -2,15 +2,21 @@
 
 import json
 import os
+import pickle
 import socket
+import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 
+import command
 import pytest
 from checkpoints import TINY
 from command import assert_refused, mpnet
 from huggingface_hub import hf_hub_download, scan_cache_dir
 from mock_hub import COMMIT, REPOSITORY, Hub
+
+from mpnet import TextEmbedding
+from public_data import ROOT
 
 EMBED = ("embed", "--model", "tiny", "noon")
 WEIGHTS = (TINY / "model.safetensors").read_bytes()
@@ -26,8 +32,11 @@ def cache(tmp_path):
     return tmp_path / "home/hub"
 
 
-@pytest.fixture
-def hub(monkeypatch, cache):
+@pytest.fixture(params=["libcurl", "python"])
+def hub(request, monkeypatch, cache):
+    if request.param == "python":
+        monkeypatch.setattr(command, "PROGRAM", [sys.executable, "-m", "mpnet"])
+        monkeypatch.setenv("PYTHONPATH", str(ROOT / "build/python"))
     for name in list(os.environ):
         if name.startswith(("HF_", "HUGGING", "SENTENCE_TRANSFORMERS", "TRANSFORMERS")):
             monkeypatch.delenv(name)
@@ -243,3 +252,15 @@ def test_no_network_and_no_cached_copy(hub, no_network):
     assert_refused(EMBED, "cache", "cannot be reached", env=no_network)
     assert_refused(EMBED, "cache", "offline", env={"HF_HUB_OFFLINE": "True"})
     assert hub.seen == []
+
+
+def test_a_pickled_model_keeps_its_commit_when_the_branch_moves(hub):
+    original = TextEmbedding("tiny")
+    pickled = pickle.dumps(original)
+    pooling = json.dumps({"pooling_mode": "cls"}).encode()
+    hub.commits["b2" * 20] = hub.commits[COMMIT] | {"1_Pooling/config.json": pooling}
+    hub.refs["main"] = "b2" * 20
+    mpnet("download", "tiny")
+    vector = original.embed("noon").tolist()
+    assert pickle.loads(pickled).embed("noon").tolist() == vector
+    assert TextEmbedding("tiny").embed("noon").tolist() != vector

@@ -4,8 +4,8 @@ import json
 
 import numpy as np
 import pytest
+from call_model import call_model
 from checkpoints import FIXTURES, TINY
-from command import RefusedError, call_model
 from heads import (
     ANSWER,
     CASES,
@@ -24,6 +24,8 @@ from heads import (
     write_model,
 )
 from safetensors.numpy import load_file, save_file
+
+from mpnet import Error
 
 LOWEST = np.finfo(np.float32).min
 
@@ -175,20 +177,20 @@ def changed(inputs, name, index, value):
     ],
 )
 def test_bad_inputs(tmp_path, kind, inputs, message):
-    with pytest.raises(RefusedError, match=message):
+    with pytest.raises(Error, match=message):
         call_model(kind, write_model(tmp_path, kind), **inputs)
 
 
 @pytest.mark.parametrize("wanted", KINDS[1:])
 def test_a_head_serves_only_its_own_task(tmp_path, wanted):
-    with pytest.raises(RefusedError, match=f"no head for MPNet{wanted}.*bare encoder"):
+    with pytest.raises(Error, match=f"no head for MPNet{wanted}.*bare encoder"):
         call_model(wanted, TINY)
     for kind in set(KINDS[1:]) - {wanted}:
         for folder in (write_model(tmp_path / kind, kind, labels=1), FIXTURES / "paddle" / kind):
-            with pytest.raises(RefusedError, match=f"its head is that of MPNet{kind}"):
+            with pytest.raises(Error, match=f"its head is that of MPNet{kind}"):
                 call_model(wanted, folder)
 
 
 def test_a_head_that_is_only_declared_is_missing(tmp_path):
-    with pytest.raises(RefusedError, match="bare encoder"):
+    with pytest.raises(Error, match="bare encoder"):
         call_model(MLM, write_model(tmp_path, "Model", architectures=["MPNetForMaskedLM"]))

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from call_model import call_model
 from checkpoints import (
     FIXTURES,
     MULTILINGUAL,
@@ -10,7 +11,7 @@ from checkpoints import (
     REAL_MODELS,
     text_of_length,
 )
-from command import call_model, embed, json_lines, mpnet, on_texts
+from command import embed, json_lines, mpnet, on_texts
 from hard_texts import HARD_TEXTS
 from test_tasks import EXPECTED, assert_close, candidates_of
 

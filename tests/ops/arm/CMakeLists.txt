@@ -4,6 +4,7 @@ cmake_minimum_required(VERSION 3.25)
 project(mpnet_arm_tests LANGUAGES CXX)
 
 set(PROJECT_SOURCE_DIR ${CMAKE_CURRENT_SOURCE_DIR}/../../..)
+set(CMAKE_BUILD_TYPE None)
 set(CMAKE_CXX_FLAGS "-O2")
 include(${PROJECT_SOURCE_DIR}/cmake/Layers.cmake)
 

@@ -1,0 +1,83 @@
+"""What all models share: loading, copying and pickling."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Mapping
+from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
+
+from ._inputs import Path
+from .errors import ModelError
+from .settings import checked
+
+if TYPE_CHECKING:
+    from typing_extensions import Self
+
+Result = TypeVar("Result")
+
+
+def saved_files(save: Callable[[str], None]) -> dict[str, bytes]:
+    import pathlib
+    import tempfile
+
+    with tempfile.TemporaryDirectory() as folder:
+        save(folder)
+        return {path.name: path.read_bytes() for path in pathlib.Path(folder).iterdir()}
+
+
+def load_files(files: Mapping[str, bytes], load: Callable[[str], Result]) -> Result:
+    """A loaded model outlasts its files."""
+    import pathlib
+    import tempfile
+
+    with tempfile.TemporaryDirectory() as folder:
+        for name, contents in files.items():
+            pathlib.Path(folder, name).write_bytes(contents)
+        return load(folder)
+
+
+class Loaded:
+    """Holds an object of the extension, which never changes, so copies share it."""
+
+    _core_class: ClassVar[Any]
+    _settings_kind: ClassVar[Any]
+
+    def _load(self, model: Path, settings: Mapping[str, Any]) -> None:
+        if not isinstance(model, str | os.PathLike):
+            raise TypeError(f"the model must be a folder or a hub id, not {type(model).__name__}")
+        self._name: str | None = os.fspath(model)
+        self._settings = checked(settings, self._settings_kind)
+        self._core: Any = self._core_class(self._name, self._settings)
+        if cache := self._settings.get("cache_dir"):
+            self._settings["cache_dir"] = os.path.abspath(os.path.expanduser(cache))
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({self._name!r})"
+
+    def __copy__(self) -> Self:
+        twin = object.__new__(type(self))
+        twin.__dict__.update(self.__dict__)
+        return twin
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        return self.__copy__()
+
+    def __getstate__(self) -> dict[str, Any]:
+        """The token stays behind, since pickles are stored and sent around."""
+        state = dict(self.__dict__)
+        state["_settings"] = {k: v for k, v in self._settings.items() if k != "token"}
+        core = state.pop("_core")
+        if self._name is None:
+            return state | {"files": saved_files(core.save)}
+        name, revision = core.source()
+        return state | {"_name": os.fspath(name), "revision": revision}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        files, revision = state.pop("files", None), state.pop("revision", None)
+        self.__dict__.update(state)
+        if files is not None:
+            self._core = load_files(files, lambda folder: self._core_class(folder, self._settings))
+            return
+        self._core = self._core_class(self._name, self._settings | {"revision": revision})
+        if self._core.source()[1] != revision:
+            raise ModelError(f"{self._name} no longer holds the model that was pickled")

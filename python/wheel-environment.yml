@@ -1,0 +1,16 @@
+# The toolchain that scripts/wheel builds with: a current compiler against glibc 2.28.
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - cxx-compiler
+  - sysroot_linux-64=2.28
+  - pkg-config
+  - cli11
+  - fmt
+  - libhwy
+  - libmd
+  - libutf8proc
+  - nlohmann_json
+  - xxhash
+  - zlib
