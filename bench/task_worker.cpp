@@ -47,7 +47,7 @@ int main(int argc, char** argv) try {
                                      std::getline(std::cin, path, '\t') &&
                                      std::getline(std::cin, rest);) {
     Inputs inputs;
-    for_each_record(path, TextFormat::jsonl, [&](const Record& record) {
+    for_each_record(path, {}, {"text"}, [&](const Record& record) {
       inputs.texts.push_back(record.text("text"));
       if (record.has("second")) inputs.seconds.push_back(record.text("second"));
       if (record.has("choices"))

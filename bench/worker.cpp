@@ -53,7 +53,7 @@ void serve(const std::string& name, const mpnet::Settings& settings) {
       seconds = seconds_of(
           [&] { result = verb == "batch" ? model.embed(texts) : embed_singly(model, texts); });
     }
-    mpnet::VectorFile(output).write(result);
+    mpnet::write_npy(output, result);
     std::cout << seconds << std::endl;
   }
 }

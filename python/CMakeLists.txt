@@ -3,9 +3,9 @@ execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir OUTPUT_VARI
 find_package(nanobind CONFIG REQUIRED)
 
 nanobind_add_module(mpnet_python STABLE_ABI NB_DOMAIN mpnet NB_SUPPRESS_WARNINGS
-  bindings/arguments.cpp bindings/config.cpp bindings/embedding.cpp bindings/interpreter.cpp
-  bindings/models.cpp bindings/module.cpp bindings/tasks.cpp bindings/tokenizer.cpp
-  bindings/transport.cpp)
+  bindings/arguments.cpp bindings/config.cpp bindings/embedding.cpp bindings/files.cpp
+  bindings/interpreter.cpp bindings/models.cpp bindings/module.cpp bindings/tasks.cpp
+  bindings/tokenizer.cpp bindings/transport.cpp)
 target_link_libraries(mpnet_python PRIVATE mpnet_commands mpnet_warnings fmt::fmt)
 # Only the module's entry point is exported, so that nothing clashes with another extension's.
 target_link_options(mpnet_python PRIVATE LINKER:--exclude-libs,ALL LINKER:--as-needed)
@@ -14,7 +14,8 @@ target_link_options(mpnet_python PRIVATE LINKER:--exclude-libs,ALL LINKER:--as-n
 set(package ${CMAKE_CURRENT_BINARY_DIR}/mpnet)
 set_target_properties(mpnet_python PROPERTIES OUTPUT_NAME _core LIBRARY_OUTPUT_DIRECTORY ${package})
 file(MAKE_DIRECTORY ${package})
-file(GLOB sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/mpnet mpnet/*.py mpnet/py.typed)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS mpnet)
+file(GLOB sources RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/mpnet mpnet/*.py mpnet/py.typed)
 foreach(name IN LISTS sources)
   file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/mpnet/${name} ${package}/${name} SYMBOLIC)
 endforeach()

@@ -13,11 +13,12 @@ mpnet_layer(base
 target_compile_definitions(mpnet_base PRIVATE MPNET_VERSION="${PROJECT_VERSION}")
 
 mpnet_layer(io
-  SOURCES file.cpp fingerprint.cpp json.cpp lines.cpp logistic_head.cpp npy.cpp paddle_weights.cpp pickle.cpp
-          pickled_array.cpp records.cpp safetensors.cpp torch_weights.cpp vector_file.cpp
-          weights.cpp zip.cpp
+  SOURCES cell_record.cpp delimited.cpp delimited_rows.cpp field_names.cpp file.cpp fingerprint.cpp
+          json.cpp json_records.cpp logistic_head.cpp npy.cpp paddle_weights.cpp pickle.cpp
+          pickled_array.cpp plain_lines.cpp safetensors.cpp table_layout.cpp tables.cpp
+          text_stream.cpp torch_weights.cpp weights.cpp zip.cpp
   USES base
-  LIBRARIES ZLIB::ZLIB
+  LIBRARIES Iconv::Iconv ZLIB::ZLIB
   HEADERS nlohmann_json::nlohmann_json PkgConfig::mpnet_xxhash)
 
 mpnet_layer(text
@@ -81,6 +82,12 @@ mpnet_layer(tasks
           models.cpp padded_batch.cpp plan.cpp setfit.cpp spans.cpp tag.cpp
           text_embedding.cpp text_network.cpp tokenizer.cpp verify.cpp
   USES base hub io model ops runtime text
+  HEADERS nlohmann_json::nlohmann_json)
+
+mpnet_layer(jobs
+  SOURCES embed_file.cpp file_job.cpp partial_output.cpp row_groups.cpp vector_index.cpp
+          vector_notes.cpp
+  USES base io
   HEADERS nlohmann_json::nlohmann_json)
 
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS tasks/attention_page.html)

@@ -2,91 +2,109 @@
 
 #include <fmt/format.h>
 
-#include "report.h"
+#include "job.h"
 #include "texts.h"
 
 namespace mpnet::cli {
 namespace {
 
-std::vector<ChoiceQuestion> gather_questions(const Arguments& arguments) {
-  const std::vector<std::string>& texts = arguments.texts;
+// A row is a prompt and then its choices.
+Table question_table(const Arguments& arguments) {
   if (texts_are_arguments(arguments)) {
-    if (texts.size() < 3) throw UsageError("choose needs a prompt and at least two choices");
-    return {{texts[0], {texts.begin() + 1, texts.end()}}};
+    if (arguments.texts.size() < 3)
+      throw UsageError("choose needs a prompt and at least two choices");
+    return Table::of_rows({Row{arguments.texts}});
   }
-  std::vector<ChoiceQuestion> questions;
-  gather_records(arguments, [&](const Record& record) {
-    questions.push_back({record.text(arguments.reading.column.value_or("prompt")),
-                         record.names(arguments.second_column.value_or("choices"))});
+  return record_table(arguments, "prompt", [&](const Record& record, const std::string& prompt) {
+    std::vector<std::string> texts = record.names(arguments.second_column.value_or("choices"));
+    texts.insert(texts.begin(), record.text(prompt));
+    return texts;
   });
-  return questions;
+}
+
+void show_labels(const TextClassifier& model, std::span<const Scored> chosen, const Row& row,
+                 Lines& lines) {
+  if (!lines.json()) {
+    for (const Scored& label : chosen) {
+      lines.add_plain(fmt::format("{}{}\t{:.4f}", &label == chosen.data() ? "" : "\t",
+                                  printable(model.labels()[label.index]), label.score));
+    }
+    return lines.add_plain("\n");
+  }
+  JsonObject labels = JsonObject::array();
+  for (const auto [index, score] : chosen)
+    labels.push_back({{"label", model.labels()[index]}, {"score", shortest(score)}});
+  JsonObject result =
+      labels.empty() ? JsonObject{{"label", nullptr}, {"score", nullptr}} : labels[0];
+  result["labels"] = std::move(labels);
+  lines.add(row.id, result);
+}
+
+void show_choice(const std::vector<std::vector<float>>& probabilities, std::size_t i,
+                 const Row& row, std::size_t /*number*/, Lines& lines) {
+  const auto [index, score] = top_k(probabilities[i], 1)[0];
+  const std::string& choice = row.texts[1 + index];
+  if (!lines.json())
+    return lines.add_plain(fmt::format("{}\t{:.4f}\t{}\n", index, score, printable(choice)));
+  JsonObject result{{"index", index}, {"choice", choice}, {"score", shortest(score)}};
+  for (const float probability : probabilities[i])
+    result["scores"].push_back(shortest(probability));
+  lines.add(row.id, result);
 }
 
 }  // namespace
 
 void classify(const Arguments& arguments) {
-  Results results(arguments);
   const bool paired = arguments.pair || arguments.second_column;
-  const Pairs inputs = paired ? gather_pairs(arguments) : Pairs{gather_texts(arguments), {}};
+  Job job(arguments, "classifying", paired ? pair_table(arguments) : text_table(arguments),
+          results_path(arguments));
   const TextClassifier model(arguments.model, arguments.settings);
-  Watcher watcher("classifying");
-  const ClassifyOptions options{arguments.raw_scores, watcher.callback()};
-  const Matrix scores = paired ? model.classify_pairs(inputs.first, inputs.second, options)
-                               : model.classify(inputs.first, options);
-  watcher.finish(arguments.settings.max_length);
-
-  for (std::size_t r = 0; r < scores.rows(); ++r) {
-    JsonObject labels = JsonObject::array();
-    std::string plain;
-    for (const auto [index, score] : arguments.top_k
-                                         ? top_k(scores.row(r), *arguments.top_k)
-                                         : model.decide(scores.row(r), arguments.raw_scores)) {
-      labels.push_back({{"label", model.labels()[index]}, {"score", shortest(score)}});
-      plain += fmt::format("{}{}\t{:.4f}", plain.empty() ? "" : "\t",
-                           printable(model.labels()[index]), score);
-    }
-    JsonObject result =
-        labels.empty() ? JsonObject{{"label", nullptr}, {"score", nullptr}} : labels[0];
-    result["labels"] = std::move(labels);
-    results.add(result, plain + '\n');
-  }
-  results.finish();
+  job.run(
+      model,
+      [&](const Work::Group& group) {
+        const ClassifyOptions options{arguments.raw_scores, group.on_progress};
+        return paired ? model.classify_pairs(texts_at(group.rows), texts_at(group.rows, 1), options)
+                      : model.classify(texts_at(group.rows), options);
+      },
+      [&](const Matrix& scores, std::size_t i, const Row& row, std::size_t, Lines& lines) {
+        show_labels(model,
+                    arguments.top_k ? top_k(scores.row(i), *arguments.top_k)
+                                    : model.decide(scores.row(i), arguments.raw_scores),
+                    row, lines);
+      });
 }
 
 void rerank(const Arguments& arguments) {
   Results results(arguments);
-  const std::vector<std::string> documents = gather_texts(arguments);
+  const std::vector<Row> rows = read_rows(text_table(arguments));
   const TextClassifier model(arguments.model, arguments.settings);
   Watcher watcher("reranking");
   std::vector<Scored> ranking =
-      model.rerank(arguments.query, documents, {arguments.raw_scores, watcher.callback()});
+      model.rerank(arguments.query, texts_at(rows), {arguments.raw_scores, watcher.callback()});
   watcher.finish(arguments.settings.max_length);
 
   ranking.resize(std::min(ranking.size(), arguments.top_k.value_or(ranking.size())));
-  for (const auto [index, score] : ranking) {
-    results.add({{"index", index}, {"score", shortest(score)}, {"text", documents[index]}},
-                fmt::format("{}\t{:.4f}\t{}\n", index, score, printable(documents[index])));
+  for (Lines lines = results.lines(); const auto [index, score] : ranking) {
+    const std::string& text = rows[index].texts[0];
+    if (lines.json()) {
+      lines.add(rows[index].id, {{"index", index}, {"score", shortest(score)}, {"text", text}});
+    } else {
+      lines.add_plain(fmt::format("{}\t{:.4f}\t{}\n", index, score, printable(text)));
+    }
   }
   results.finish();
 }
 
 void choose(const Arguments& arguments) {
-  Results results(arguments);
-  const std::vector<ChoiceQuestion> questions = gather_questions(arguments);
+  Job job(arguments, "choosing", question_table(arguments), results_path(arguments));
   const MultipleChooser model(arguments.model, arguments.settings);
-  Watcher watcher("choosing");
-  const std::vector<std::vector<float>> probabilities = model.choose(questions, watcher.callback());
-  watcher.finish(arguments.settings.max_length);
-
-  for (std::size_t q = 0; q < questions.size(); ++q) {
-    const auto [index, score] = top_k(probabilities[q], 1)[0];
-    const std::string& choice = questions[q].choices[index];
-    JsonObject result{{"index", index}, {"choice", choice}, {"score", shortest(score)}};
-    for (const float probability : probabilities[q])
-      result["scores"].push_back(shortest(probability));
-    results.add(result, fmt::format("{}\t{:.4f}\t{}\n", index, score, printable(choice)));
-  }
-  results.finish();
+  const auto compute = [&](const Work::Group& group) {
+    std::vector<ChoiceQuestion> questions;
+    for (const Row& row : group.rows)
+      questions.push_back({row.texts[0], {row.texts.begin() + 1, row.texts.end()}});
+    return model.choose(questions, group.on_progress);
+  };
+  job.run(model, compute, show_choice);
 }
 
 }  // namespace mpnet::cli

@@ -11,7 +11,9 @@ namespace mpnet::cli {
 
 /// The command line, parsed. Each command reads the fields that it has flags for.
 struct Arguments {
+  std::string command;
   std::string model{kDefaultModel};
+  bool model_given = false;
   Settings settings;
   std::optional<std::string> prompt_name;
 
@@ -23,14 +25,21 @@ struct Arguments {
 
   std::optional<std::string> output;
   bool json = false;
+  bool restart = false;
+  bool chunks = false;
 
-  // verify
+  // search
+  std::optional<std::string> queries;
+  ReadOptions query_reading;
+  std::optional<std::string> reranker;
+  std::size_t candidates = SearchOptions{}.candidates;
+
+  // search and verify
   std::optional<std::string> vectors;
   std::size_t sample = VerifyOptions{}.sample;
 
   // The heads
   std::optional<std::size_t> top_k;
-  std::optional<std::size_t> stride;
   bool raw_scores = false;
   std::string query;
   std::optional<std::string> context;
@@ -63,6 +72,7 @@ class UsageError : public std::runtime_error {
 void embed(const Arguments& arguments);
 void tokenize(const Arguments& arguments);
 void similarity(const Arguments& arguments);
+void search(const Arguments& arguments);
 void verify(const Arguments& arguments);
 void classify(const Arguments& arguments);
 void rerank(const Arguments& arguments);

@@ -60,25 +60,28 @@ ProgressBar::ProgressBar(std::string label, std::string unit, double unit_size)
 ProgressBar::~ProgressBar() { erase_bar(); }
 
 void ProgressBar::update(std::uint64_t done, std::uint64_t total) {
-  constexpr std::chrono::milliseconds kInterval(200);
   constexpr std::size_t kCells = 20;
+  static const bool redraws = isatty(STDERR_FILENO) != 0;
+  const std::chrono::milliseconds interval(redraws ? 200 : 60'000);
   const Clock::time_point now = Clock::now();
   if (!done_at_start_ || done < *done_at_start_) {
     done_at_start_ = done;
     start_ = last_drawn_ = now;
   }
-  if (now - last_drawn_ < kInterval || done == *done_at_start_ || isatty(STDERR_FILENO) == 0)
-    return;
+  if (now - last_drawn_ < interval || done == *done_at_start_) return;
   last_drawn_ = now;
 
   const auto units = [&](std::uint64_t amount) { return static_cast<double>(amount) / unit_size_; };
   const double rate =
       units(done - *done_at_start_) / std::chrono::duration<double>(now - start_).count();
-  const auto left = static_cast<std::uint64_t>(units(total - done) / rate);
-  const std::string line =
-      fmt::format("{} [{:<{}}] {:.0f}/{:.0f} {}, {:.1f}/s, {}:{:02} left", label_,
-                  std::string(kCells * done / total, '#'), kCells, units(done), units(total), unit_,
-                  rate, left / 60, left % 60);
+  std::string line = fmt::format("{} {:.0f} {}, {:.1f}/s", label_, units(done), unit_, rate);
+  if (done <= total) {
+    const auto left = static_cast<std::uint64_t>(units(total - done) / rate);
+    line = fmt::format("{} [{:<{}}] {:.0f}/{:.0f} {}, {:.1f}/s, {}:{:02}:{:02} left", label_,
+                       std::string(kCells * done / total, '#'), kCells, units(done), units(total),
+                       unit_, rate, left / 3600, left / 60 % 60, left % 60);
+  }
+  if (!redraws) return note(line);
   std::fputs(fmt::format("\r{}\x1b[K", line.substr(0, terminal_width() - 1)).c_str(), stderr);
   bar_showing = true;
 }

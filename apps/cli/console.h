@@ -21,7 +21,7 @@ void note(std::string_view message);
 /// Control characters become spaces, so that a user's text stays one line and drives no terminal.
 std::string printable(std::string_view text);
 
-/// A bar on standard error, if that is a terminal and the work lasts long enough to want one.
+/// A bar on standard error, if the work lasts long enough to want one. A log gets a line a minute.
 class ProgressBar {
  public:
   /// Amounts are shown in multiples of `unit_size`, called `unit`.
@@ -30,7 +30,7 @@ class ProgressBar {
   ProgressBar(const ProgressBar&) = delete;
   ProgressBar& operator=(const ProgressBar&) = delete;
 
-  /// The first call sets the point from which the rate is measured.
+  /// The first call sets the point from which the rate is measured. An unknown total is 0.
   void update(std::uint64_t done, std::uint64_t total);
 
  private:

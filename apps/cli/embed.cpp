@@ -1,6 +1,6 @@
 #include <fmt/ranges.h>
 
-#include "report.h"
+#include "job.h"
 #include "texts.h"
 
 namespace mpnet::cli {
@@ -17,14 +17,24 @@ std::string abridged(std::span<const float> vector) {
 }  // namespace
 
 void embed(const Arguments& arguments) {
-  refuse_to_overwrite_input(arguments);
-  const VectorFile output(arguments.output.value_or("-"));
-  const std::vector<std::string> texts = gather_texts(arguments);
+  const std::string output = arguments.output.value_or("-");
+  check_vector_output(output);
+  Job job(arguments, "embedding", text_table(arguments), output);
   const TextEmbedding model(arguments.model, arguments.settings);
-  const Matrix vectors = embed_and_report(arguments, model, texts);
+  const EmbedFileOptions options{{.prompt_name = arguments.prompt_name}, arguments.chunks};
+  if (arguments.output || arguments.json || arguments.chunks || !output_is_terminal())
+    return job.run([&](const FileJob& files) { return embed_file(model, files, options); },
+                   model.max_length());
 
-  if (arguments.output || arguments.json || !output_is_terminal()) return output.write(vectors);
-  for (std::size_t r = 0; r < vectors.rows(); ++r) print(abridged(vectors.row(r)));
+  job.run(
+      model,
+      [&](const Work::Group& group) {
+        return model.embed(texts_at(group.rows), {.prompt_name = arguments.prompt_name,
+                                                  .on_progress = group.on_progress});
+      },
+      [](const Matrix& vectors, std::size_t i, const Row&, std::size_t, Lines& lines) {
+        lines.add_plain(abridged(vectors.row(i)));
+      });
 }
 
 }  // namespace mpnet::cli

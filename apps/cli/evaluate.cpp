@@ -7,8 +7,7 @@ namespace mpnet::cli {
 
 void evaluate(const Arguments& arguments) {
   const EvaluationData data{.path = input_path(arguments),
-                            .format = arguments.reading.format,
-                            .column = arguments.reading.column,
+                            .reading = arguments.reading,
                             .second_column = arguments.second_column,
                             .label_column = arguments.label_column,
                             .corpus = arguments.corpus,

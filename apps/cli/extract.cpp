@@ -3,7 +3,7 @@
 
 #include <fmt/format.h>
 
-#include "report.h"
+#include "job.h"
 #include "texts.h"
 
 namespace mpnet::cli {
@@ -21,91 +21,112 @@ std::string plain_line(std::size_t input, const TextSpan& span, float score,
                      score, fields);
 }
 
-std::optional<std::string> shared_context(const Arguments& arguments) {
-  if (!arguments.context_file) return arguments.context;
-  if (arguments.context) throw UsageError("give --context or --context-file, not both");
-  return read_whole_text(*arguments.context_file);
+// A row is a question and its context.
+Table question_table(const Arguments& arguments) {
+  if (!arguments.context && !arguments.context_file)
+    return pair_table(arguments, "question", "context");
+  if (arguments.context && arguments.context_file)
+    throw UsageError("give --context or --context-file, not both");
+  refuse_to_overwrite(arguments, arguments.context_file);
+  const std::string context =
+      arguments.context_file ? read_whole_text(*arguments.context_file, arguments.reading.encoding)
+                             : arguments.context.value_or("");
+  Table table = text_table(arguments);
+  if (table.rows) {
+    std::vector<Row> rows = *table.rows;
+    for (Row& row : rows) row.texts.push_back(context);
+    return Table::of_rows(std::move(rows));
+  }
+  table.texts_of = [context, question = table.texts_of](const Record& record) {
+    return std::vector{question(record)[0], context};
+  };
+  return table;
+}
+
+void show_entities(const std::vector<std::vector<Entity>>& found, std::size_t i, const Row& row,
+                   std::size_t number, Lines& lines) {
+  JsonObject entities = JsonObject::array();
+  for (const auto& [label, score, span] : found[i]) {
+    if (lines.json()) {
+      entities.push_back(
+          with_place({{"label", label}, {"score", shortest(score)}, {"text", span.text}}, span));
+    } else {
+      lines.add_plain(
+          plain_line(number, span, score, printable(label) + '\t' + printable(span.text)));
+    }
+  }
+  if (lines.json()) lines.add(row.id, {{"entities", std::move(entities)}});
+}
+
+void show_answers(const std::vector<std::vector<Answer>>& found, std::size_t i, const Row& row,
+                  std::size_t number, Lines& lines) {
+  JsonObject answers;
+  for (const auto& [span, score] : found[i]) {
+    if (!lines.json()) {
+      lines.add_plain(span ? plain_line(number, *span, score, printable(span->text))
+                           : fmt::format("{}\t-\t{:.4f}\t(no answer)\n", number, score));
+    } else if (span) {
+      answers.push_back(with_place({{"answer", span->text}, {"score", shortest(score)}}, *span));
+    } else {
+      answers.push_back(
+          {{"answer", nullptr}, {"score", shortest(score)}, {"start", nullptr}, {"end", nullptr}});
+    }
+  }
+  if (!lines.json()) return;
+  JsonObject result = answers[0];
+  result["answers"] = std::move(answers);
+  lines.add(row.id, result);
+}
+
+void show_masks(const std::vector<std::vector<MaskFill>>& found, std::size_t i, const Row& row,
+                std::size_t number, Lines& lines) {
+  JsonObject masks;
+  for (const MaskFill& fill : found[i]) {
+    JsonObject mask = with_place(JsonObject::object(), fill.mask);
+    for (const auto& [id, token, text, score] : fill.candidates) {
+      if (lines.json()) {
+        mask["candidates"].push_back(
+            {{"text", text}, {"score", shortest(score)}, {"token", token}, {"id", id}});
+      } else {
+        lines.add_plain(plain_line(number, fill.mask, score, printable(text)));
+      }
+    }
+    masks.push_back(std::move(mask));
+  }
+  if (lines.json()) lines.add(row.id, {{"masks", std::move(masks)}});
 }
 
 }  // namespace
 
 void tag(const Arguments& arguments) {
-  Results results(arguments);
-  const std::vector<std::string> texts = gather_texts(arguments);
+  Job job(arguments, "tagging", text_table(arguments), results_path(arguments));
   const Tagger model(arguments.model, arguments.settings);
-  const auto found = model.tag(texts, {arguments.stride, Watcher("tagging").callback()});
-
-  for (std::size_t i = 0; i < texts.size(); ++i) {
-    JsonObject entities = JsonObject::array();
-    std::string plain;
-    for (const auto& [label, score, span] : found[i]) {
-      entities.push_back(
-          with_place({{"label", label}, {"score", shortest(score)}, {"text", span.text}}, span));
-      plain += plain_line(i, span, score, printable(label) + '\t' + printable(span.text));
-    }
-    results.add({{"entities", std::move(entities)}}, plain);
-  }
-  results.finish();
+  const auto compute = [&](const Work::Group& group) {
+    return model.tag(texts_at(group.rows), {arguments.settings.stride, group.on_progress});
+  };
+  job.run(model, compute, show_entities);
 }
 
 void answer(const Arguments& arguments) {
-  Results results(arguments);
-  const std::optional<std::string> context = shared_context(arguments);
-  const Pairs inputs =
-      context ? Pairs{gather_texts(arguments), {}} : gather_pairs(arguments, "question", "context");
-  const Texts contexts = context
-                             ? Texts(std::vector<std::string_view>(inputs.first.size(), *context))
-                             : Texts(inputs.second);
+  Job job(arguments, "answering", question_table(arguments), results_path(arguments));
   const QuestionAnswerer model(arguments.model, arguments.settings);
-  Watcher watcher("answering");
-  const auto found =
-      model.answer(inputs.first, contexts,
-                   {arguments.top_k.value_or(1), !arguments.always_answer,
-                    arguments.max_answer_length, arguments.stride, watcher.callback()});
-  watcher.finish(std::nullopt);
-
-  for (std::size_t i = 0; i < found.size(); ++i) {
-    JsonObject answers;
-    std::string plain;
-    for (const auto& [span, score] : found[i]) {
-      answers.push_back(
-          span ? with_place({{"answer", span->text}, {"score", shortest(score)}}, *span)
-               : JsonObject{{"answer", nullptr},
-                            {"score", shortest(score)},
-                            {"start", nullptr},
-                            {"end", nullptr}});
-      plain += span ? plain_line(i, *span, score, printable(span->text))
-                    : fmt::format("{}\t-\t{:.4f}\t(no answer)\n", i, score);
-    }
-    JsonObject result = answers[0];
-    result["answers"] = std::move(answers);
-    results.add(result, plain);
-  }
-  results.finish();
+  const auto compute = [&](const Work::Group& group) {
+    return model.answer(
+        texts_at(group.rows), texts_at(group.rows, 1),
+        {arguments.top_k.value_or(1), !arguments.always_answer, arguments.max_answer_length,
+         arguments.settings.stride, group.on_progress});
+  };
+  job.run(model, compute, show_answers);
 }
 
 void fill_mask(const Arguments& arguments) {
-  Results results(arguments);
-  const std::vector<std::string> texts = gather_texts(arguments);
+  Job job(arguments, "filling", text_table(arguments), results_path(arguments));
   const MaskFiller model(arguments.model, arguments.settings);
-  const auto found = model.fill_mask(
-      texts, {arguments.top_k.value_or(FillOptions{}.top_k), Watcher("filling").callback()});
-
-  for (std::size_t i = 0; i < texts.size(); ++i) {
-    JsonObject masks;
-    std::string plain;
-    for (const MaskFill& fill : found[i]) {
-      JsonObject mask = with_place(JsonObject::object(), fill.mask);
-      for (const auto& [id, token, text, score] : fill.candidates) {
-        mask["candidates"].push_back(
-            {{"text", text}, {"score", shortest(score)}, {"token", token}, {"id", id}});
-        plain += plain_line(i, fill.mask, score, printable(text));
-      }
-      masks.push_back(std::move(mask));
-    }
-    results.add({{"masks", std::move(masks)}}, plain);
-  }
-  results.finish();
+  const auto compute = [&](const Work::Group& group) {
+    return model.fill_mask(texts_at(group.rows),
+                           {arguments.top_k.value_or(FillOptions{}.top_k), group.on_progress});
+  };
+  job.run(model, compute, show_masks);
 }
 
 }  // namespace mpnet::cli

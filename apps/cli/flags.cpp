@@ -73,6 +73,16 @@ Flags& Flags::toggle(const std::string& flag, bool& value, const std::string& he
   return *this;
 }
 
+Flags& Flags::action(const std::string& flag, const std::string& help, std::function<void()> act) {
+  last_ = command_.add_flag_callback(flag, std::move(act), help);
+  return *this;
+}
+
+Flags& Flags::any_flags() {
+  command_.allow_extras();
+  return *this;
+}
+
 Flags& Flags::required() {
   last_->required();
   return *this;
@@ -92,21 +102,50 @@ Flags& Flags::texts(const std::string& help) {
 }
 
 Flags& Flags::input() {
+  ReadOptions& reading = arguments_.reading;
+  group("Reading tables")
+      .parsed("--input-format", "FORMAT", "txt, jsonl, json, csv or tsv; default: by the extension",
+              [&](const std::string& name) { reading.format = parse_text_format(name); })
+      .parsed("--column", "NAME[,NAME]", "The field with the text; several are joined",
+              [&](const std::string& name) {
+                reading.column = reading.column ? *reading.column + ',' + name : name;
+              });
+  last_->trigger_on_parse();
+  text("--id-column", "NAME", reading.id_column, "Carried into JSON output; default: id, if any")
+      .text("--encoding", "NAME", reading.encoding, "Such as cp1252; default: UTF-8")
+      .parsed("--delimiter", "CHARACTER", "Or tab; default: the header's",
+              [&](const std::string& name) { reading.delimiter = parse_delimiter(name); })
+      .count("--header-line", reading.header_line, "Default: the line with the text's column")
+      .action("--no-header", "The columns are then named 1, 2, ...",
+              [&] { reading.header_line = 0; })
+      .choice<char>("--decimal", reading.decimal, {{",", ','}, {".", '.'}},
+                    "The decimal mark in scores");
+  command_.add_flag_function(
+      "--quotes,!--no-quotes", [&](std::int64_t yes) { reading.quotes = yes > 0; },
+      "Whether quotation marks enclose fields");
   return group("Input and output")
-      .text("-i,--input", "FILE", arguments_.input,
-            "A .txt or .jsonl file; by default standard input")
-      .choice<TextFormat>("--input-format", arguments_.reading.format,
-                          {{"txt", TextFormat::txt}, {"jsonl", TextFormat::jsonl}},
-                          "Overrides the extension")
-      .text("--column", "NAME", arguments_.reading.column,
-            "The field with the text, or with the first of two")
+      .text("-i,--input", "FILE", arguments_.input, "A file of records; by default standard input")
       .toggle("--json", arguments_.json, "Print one JSON object a line");
+}
+
+Flags& Flags::output(const std::string& help) {
+  return text("-o,--output", "FILE", arguments_.output, help)
+      .toggle("--restart", arguments_.restart, "Drop any unfinished work on that file");
+}
+
+Flags& Flags::model_name(const std::string& flag, const std::string& help) {
+  return parsed(flag, "ID|FOLDER", help, [&a = arguments_](const std::string& name) {
+    a.model = name;
+    a.model_given = true;
+  });
 }
 
 Flags& Flags::model() {
   Settings& settings = arguments_.settings;
   return group("Model")
-      .text("-m,--model", "ID|FOLDER", arguments_.model, "Default: " + arguments_.model)
+      .model_name("-m,--model",
+                  "Default: " + (command_.get_name() == "search" ? "the one that made the vectors"
+                                                                 : arguments_.model))
       .text("--revision", "NAME", settings.revision, "A branch, tag or commit; default: main")
       .text("--cache-dir", "FOLDER", settings.cache_dir, "Default: the Hugging Face cache")
       .toggle("--offline", settings.offline, "Use only what is in the cache");
@@ -125,7 +164,16 @@ Flags& Flags::speed() {
 Flags& Flags::length() {
   return group("Overriding the checkpoint")
       .count("--max-length", arguments_.settings.max_length,
-             "The most tokens in a text or a window");
+             "The most tokens in a text or a window")
+      .parsed("--overflow", "HOW",
+              "For a longer text: truncate (default), error, or for vectors mean",
+              [&a = arguments_](const std::string& name) {
+                a.settings.overflow = parse_overflow(name);
+              });
+}
+
+Flags& Flags::stride(const std::string& help) {
+  return count("--stride", arguments_.settings.stride, help, 0);
 }
 
 Flags& Flags::embedding() {
@@ -139,7 +187,8 @@ Flags& Flags::embedding() {
   command_.add_flag_function(
       "--normalize,!--no-normalize", [&](std::int64_t yes) { settings.normalize = yes > 0; },
       "Scale vectors to length 1, or do not");
-  return text("--prompt", "TEXT", settings.prompt, "Put before every text");
+  return text("--prompt", "TEXT", settings.prompt, "Put before every text")
+      .stride("Tokens that a long text's chunks share; default: 128");
 }
 
 Flags& Flags::prompt_name() {

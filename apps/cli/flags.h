@@ -48,16 +48,21 @@ class Flags {
   }
 
   Flags& toggle(const std::string& flag, bool& value, const std::string& help);
+  Flags& action(const std::string& flag, const std::string& help, std::function<void()> act);
+  Flags& any_flags();
   Flags& required();  ///< The last flag.
 
   /// The groups that several commands share.
   Flags& texts(const std::string& help);
   Flags& input();
+  Flags& output(const std::string& help);
+  Flags& model_name(const std::string& flag, const std::string& help);
   Flags& model();
   Flags& speed();
   Flags& length();
   Flags& embedding();
   Flags& prompt_name();
+  Flags& stride(const std::string& help = "Tokens that windows share; default: 128");
 
  private:
   static std::size_t whole_number(const std::string& text, std::size_t least);

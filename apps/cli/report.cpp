@@ -34,30 +34,26 @@ void report_truncation(std::size_t truncated, std::size_t texts,
                    max_length ? fmt::format("{} tokens", *max_length) : "the model's length"));
 }
 
-Matrix embed_and_report(const Arguments& arguments, const TextEmbedding& model,
-                        const Texts& texts) {
-  Watcher watcher("embedding");
-  Matrix vectors =
-      model.embed(texts, {.prompt_name = arguments.prompt_name, .on_progress = watcher.callback()});
-  watcher.finish(model.max_length());
-  return vectors;
+void Lines::add_json(std::string_view id, std::string_view line) {
+  out_ += '{';
+  if (!id.empty()) out_.append("\"id\":").append(id) += ',';
+  out_ += line.substr(1);
 }
 
-Results::Results(const Arguments& arguments) : json_(arguments.json || arguments.output) {
-  if (!arguments.output || arguments.output == "-") return;
-  const std::string extension = std::filesystem::path(*arguments.output).extension();
-  if (!extension.empty() && extension != ".jsonl" && extension != ".ndjson") {
-    throw UsageError(*arguments.output +
-                     ": results are written as JSON Lines, so name a .jsonl file");
-  }
-  refuse_to_overwrite_input(arguments);
-  file_.emplace(*arguments.output);
+std::string results_path(const Arguments& arguments) {
+  std::string path = arguments.output.value_or("-");
+  std::string extension = std::filesystem::path(path).extension();
+  for (char& c : extension) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
+  if (!extension.empty() && extension != ".jsonl" && extension != ".ndjson")
+    throw UsageError(path + ": results are written as JSON Lines, so name a .jsonl file");
+  return path;
 }
 
-void Results::add(const JsonObject& object, std::string_view plain) {
-  lines_ += json_ ? json_line(object) : plain;
+Results::Results(const Arguments& arguments) : arguments_(arguments) {
+  const std::string path = results_path(arguments);
+  if (path == "-") return;
+  refuse_to_overwrite(arguments, arguments.input.value_or("-"));
+  file_.emplace(path);
 }
-
-void Results::finish() const { file_ ? file_->write(lines_) : print(lines_); }
 
 }  // namespace mpnet::cli

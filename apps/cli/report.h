@@ -31,23 +31,39 @@ class Watcher {
 void report_truncation(std::size_t truncated, std::size_t texts,
                        std::optional<std::size_t> max_length);
 
-/// Embeds with a Watcher.
-Matrix embed_and_report(const Arguments& arguments, const TextEmbedding& model, const Texts& texts);
+/// Results in the form that the flags ask for: JSON Lines, or lines with tabs between their fields.
+class Lines {
+ public:
+  Lines(const Arguments& arguments, std::string& out)
+      : json_(arguments.json || arguments.output), out_(out) {}
 
-/// Where a command's results go. Make it before computing them: it throws if -o could not be
-/// written.
+  bool json() const { return json_; }
+
+  /// `id` is JSON, and goes first unless it is empty.
+  void add(std::string_view id, const JsonObject& object) { add_json(id, json_line(object)); }
+  void add_json(std::string_view id, std::string_view line);
+  void add_plain(std::string_view lines) { out_ += lines; }
+
+ private:
+  bool json_;
+  std::string& out_;
+};
+
+/// -o, or "-". Throws unless its name suits JSON Lines.
+std::string results_path(const Arguments& arguments);
+
+/// For results that are all made before any is written. It throws at once if they could not be.
 class Results {
  public:
   explicit Results(const Arguments& arguments);
 
-  /// One result in both forms. `plain` is whole lines, with tabs between their fields.
-  void add(const JsonObject& object, std::string_view plain);
-  void finish() const;
+  Lines lines() { return {arguments_, text_}; }
+  void finish() const { file_ ? file_->write(text_) : print(text_); }
 
  private:
+  const Arguments& arguments_;
   std::optional<TextFile> file_;
-  bool json_;
-  std::string lines_;
+  std::string text_;
 };
 
 }  // namespace mpnet::cli

@@ -5,6 +5,7 @@
 
 #include "console.h"
 #include "flags.h"
+#include "job.h"
 
 namespace mpnet::cli {
 namespace {
@@ -15,21 +16,40 @@ constexpr int kWrongCall = 2;
 constexpr const char* kTexts = "Without any, texts come from -i or standard input";
 constexpr const char* kPair = "Take texts two at a time, or two fields of each record";
 constexpr const char* kSecond = "The field with the second text; default: sentence2";
-constexpr const char* kStride = "Tokens that windows share; default: 128";
 constexpr const char* kLines = "A file for the results, in JSON Lines";
 
 Flags add_command(CLI::App& app, Arguments& arguments, const char* name,
                   void (*run)(const Arguments&), const char* help) {
-  return {*app.add_subcommand(name, help)->callback([run, &arguments] { run(arguments); }),
+  return {*app.add_subcommand(name, help)->callback([name, run, &arguments] {
+            arguments.command = name;
+            run(arguments);
+          }),
           arguments};
+}
+
+void refuse_ray(const Arguments& /*arguments*/) {
+  throw Error("this command is the Python package's; install mpnet-cpp[ray], and run its mpnet");
 }
 
 // clang-format off
 void add_embedding_commands(CLI::App& app, Arguments& a) {
   add_command(app, a, "embed", embed, "Turn texts into vectors")
-      .texts(kTexts).input()
-      .text("-o,--output", "FILE", a.output, "A .npy or .jsonl file")
+      .texts(kTexts)
+      .toggle("--chunks", a.chunks, "A vector for each part of a text, with its place")
+      .input().output("A .npy or .jsonl file")
       .model().speed().embedding().prompt_name();
+  add_command(app, a, "search", search, "Find the records that are closest to queries")
+      .texts("The queries")
+      .text("--vectors", "FILE", a.vectors, "The .npy file that embed wrote; -i is its input").required()
+      .text("--queries", "FILE", a.queries, "A file of queries")
+      .text("--query-column", "NAME", a.query_reading.column, "Its field; default: text")
+      .count("--top-k", a.top_k, "Records to show for each query; default: 10")
+      .text("--reranker", "ID|FOLDER", a.reranker, "A cross-encoder to order the closest again")
+      .count("--candidates", a.candidates, "How many it sees; default: " + std::to_string(a.candidates))
+      .input().text("-o,--output", "FILE", a.output, kLines)
+      .model().speed().embedding().prompt_name();
+  add_command(app, a, "ray", refuse_ray, "Embed a dataset on a Ray cluster")
+      .texts("See its --help in the Python package").any_flags();
   add_command(app, a, "similarity", similarity, "Score the first text against each other one")
       .texts(kTexts).input().model().speed().embedding().prompt_name();
   add_command(app, a, "verify", verify, "Measure how close and how fast the vectors are")
@@ -41,7 +61,7 @@ void add_embedding_commands(CLI::App& app, Arguments& a) {
 
 void add_head_commands(CLI::App& app, Arguments& a) {
   const auto finish = [&](Flags& flags) {
-    flags.input().text("-o,--output", "FILE", a.output, kLines).model().speed().length();
+    flags.input().output(kLines).model().speed().length();
   };
   finish(add_command(app, a, "classify", classify, "Give texts, or pairs of them, labels")
       .texts(kTexts)
@@ -49,14 +69,15 @@ void add_head_commands(CLI::App& app, Arguments& a) {
       .text("--second-column", "NAME", a.second_column, kSecond)
       .count("--top-k", a.top_k, "Labels to show; default: those that the model chooses")
       .toggle("--raw-scores", a.raw_scores, "Logits rather than probabilities"));
-  finish(add_command(app, a, "rerank", rerank, "Order documents by their relevance to a query")
+  add_command(app, a, "rerank", rerank, "Order documents by their relevance to a query")
       .text("query", "TEXT", a.query, "The query").required()
       .texts("The documents. Without any, they come from -i or standard input")
       .count("--top-k", a.top_k, "Documents to show; default: all")
-      .toggle("--raw-scores", a.raw_scores, "Logits rather than probabilities"));
+      .toggle("--raw-scores", a.raw_scores, "Logits rather than probabilities")
+      .input().text("-o,--output", "FILE", a.output, kLines).model().speed().length();
   finish(add_command(app, a, "tag", tag, "Find the entities in texts of any length")
       .texts(kTexts)
-      .count("--stride", a.stride, kStride, 0));
+      .stride());
   finish(add_command(app, a, "answer", answer, "Find the answers to questions in a context")
       .texts("A question and its context, or only questions with --context or --context-file")
       .text("--context", "TEXT", a.context, "The context of every question")
@@ -65,7 +86,7 @@ void add_head_commands(CLI::App& app, Arguments& a) {
       .count("--top-k", a.top_k, "Answers to show; default: 1")
       .toggle("--always-answer", a.always_answer, "Never say that there is no answer")
       .count("--max-answer-length", a.max_answer_length, "In tokens; default: 30")
-      .count("--stride", a.stride, kStride, 0));
+      .stride());
   finish(add_command(app, a, "choose", choose, "Pick the choice that best follows a prompt")
       .texts("A prompt and its choices. Without any, records come from -i or standard input")
       .text("--second-column", "NAME", a.second_column, "The choices' field; default: choices"));
@@ -92,7 +113,7 @@ void add_tokenize_command(CLI::App& app, Arguments& a) {
       .count("--max-length", options.max_length, "Tokens a text; default: all")
       .parsed("--truncation", "HOW", "longest_first (default), only_first, only_second or none",
               [&](const std::string& name) { options.truncation = parse_truncation(name); })
-      .count("--stride", a.stride, "Give what is cut off as windows that share N tokens", 0)
+      .stride("Give what is cut off as windows that share N tokens")
       .parsed("--padding", "TO", "longest or max_length; default: none",
               [&](const std::string& name) { options.padding = parse_padding(name); })
       .count("--pad-to-multiple-of", options.pad_to_multiple_of, "With --padding")
@@ -105,15 +126,15 @@ void add_tokenize_command(CLI::App& app, Arguments& a) {
 
 void add_model_commands(CLI::App& app, Arguments& a) {
   add_command(app, a, "inspect", inspect, "Show a model's configuration, tensors and attention")
-      .text("id", "ID|FOLDER", a.model, "The same as --model")
+      .model_name("id", "The same as --model")
       .text("--attention", "TEXT", a.attention, "Draw this text's attention, into -o")
       .text("-o,--output", "FILE", a.output, "An .html file")
       .toggle("--json", a.json, "Print one JSON object")
       .model().speed();
   add_command(app, a, "download", download, "Fetch or update a model, and print its folder")
-      .text("id", "ID", a.model, "The same as --model").model();
+      .model_name("id", "The same as --model").model();
   add_command(app, a, "convert", convert, "Write a model as a folder with safetensors weights")
-      .text("id", "ID|FOLDER", a.model, "The same as --model")
+      .model_name("id", "The same as --model")
       .text("-o,--output", "FOLDER", a.output, "A new or empty folder").required()
       .model();
 }
@@ -123,6 +144,7 @@ int dispatch(const std::vector<std::string>& words, const Settings& defaults) {
   Arguments arguments;
   arguments.settings = defaults;
   arguments.settings.on_download = download_reporter();
+  arguments.settings.check_interrupt = throw_if_interrupted;
   CLI::App app("MPNet's embeddings and task heads, without PyTorch.", "mpnet");
   app.set_version_flag("--version", "mpnet " + std::string(version()));
   app.require_subcommand(0, 1);
@@ -144,6 +166,9 @@ int run(const std::vector<std::string>& words, const Settings& defaults) {
   } catch (const UsageError& error) {
     note(std::string(error.what()) + " (see --help)");
     return kWrongCall;
+  } catch (const Interrupted& interrupted) {
+    note("stopped; the same command carries on from here");
+    std::raise(interrupted.signal);
   } catch (const std::bad_alloc&) {
     note("error: out of memory");
   } catch (const std::exception& error) {

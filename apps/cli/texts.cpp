@@ -17,40 +17,54 @@ std::string input_path(const Arguments& arguments) {
   return arguments.input.value_or("-");
 }
 
-std::vector<std::string> gather_texts(const Arguments& arguments) {
-  return texts_are_arguments(arguments) ? arguments.texts
-                                        : read_texts(input_path(arguments), arguments.reading);
+Table text_table(const Arguments& arguments) {
+  if (!texts_are_arguments(arguments))
+    return Table::of_texts(input_path(arguments), arguments.reading);
+  std::vector<Row> rows;
+  for (const std::string& text : arguments.texts) rows.push_back({{text}});
+  return Table::of_rows(std::move(rows));
 }
 
-void gather_records(const Arguments& arguments, const std::function<void(const Record&)>& visit) {
-  for_each_record(input_path(arguments), arguments.reading.format, visit);
+Table record_table(
+    const Arguments& arguments, const char* first,
+    std::function<std::vector<std::string>(const Record&, const std::string&)> texts_of) {
+  const std::string column = arguments.reading.column.value_or(first);
+  return {input_path(arguments),
+          arguments.reading,
+          {column},
+          [column, texts_of = std::move(texts_of)](const Record& record) {
+            return texts_of(record, column);
+          }};
 }
 
-Pairs gather_pairs(const Arguments& arguments, const char* first, const char* second) {
-  Pairs pairs;
+Table pair_table(const Arguments& arguments, const char* first, const char* second) {
   if (!texts_are_arguments(arguments)) {
-    gather_records(arguments, [&](const Record& record) {
-      pairs.first.push_back(record.text(arguments.reading.column.value_or(first)));
-      pairs.second.push_back(record.text(arguments.second_column.value_or(second)));
-    });
+    return record_table(arguments, first,
+                        [&arguments, second](const Record& record, const auto& column) {
+                          return std::vector{record.text(column),
+                                             record.text(arguments.second_column.value_or(second))};
+                        });
   }
-  if (arguments.texts.size() % 2 != 0)
+  const std::vector<std::string>& texts = arguments.texts;
+  if (texts.size() % 2 != 0)
     throw UsageError("the texts come in pairs, but the last has no partner");
-  for (std::size_t i = 0; i < arguments.texts.size(); ++i)
-    (i % 2 == 0 ? pairs.first : pairs.second).push_back(arguments.texts[i]);
-  return pairs;
+  std::vector<Row> rows;
+  for (std::size_t i = 0; i < texts.size(); i += 2) rows.push_back({{texts[i], texts[i + 1]}});
+  return Table::of_rows(std::move(rows));
 }
 
-void refuse_to_overwrite_input(const Arguments& arguments) {
-  if (!arguments.output) return;
-  std::vector<std::string> inputs{arguments.context_file.value_or("")};
-  if (arguments.texts.empty()) inputs.push_back(arguments.input.value_or("-"));
-  for (const std::string& input : inputs) {
-    std::error_code absent;
-    if (std::filesystem::equivalent(input == "-" ? "/dev/stdin" : input, *arguments.output,
-                                    absent)) {
-      throw InputError(*arguments.output + " is the input, which the results would overwrite");
-    }
+std::vector<std::string_view> texts_at(std::span<const Row> rows, std::size_t place) {
+  std::vector<std::string_view> texts(rows.size());
+  for (std::size_t i = 0; i < rows.size(); ++i) texts[i] = rows[i].texts[place];
+  return texts;
+}
+
+void refuse_to_overwrite(const Arguments& arguments, const std::optional<std::string>& input) {
+  std::error_code absent;
+  if (arguments.output && input &&
+      std::filesystem::equivalent(input == "-" ? "/dev/stdin" : *input, *arguments.output,
+                                  absent)) {
+    throw InputError(*arguments.output + " is the input, which the results would overwrite");
   }
 }
 

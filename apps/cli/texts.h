@@ -1,23 +1,24 @@
 #pragma once
 
+// Where a command's inputs come from: its arguments, the input file or standard input.
+
 #include "commands.h"
 
 namespace mpnet::cli {
 
-/// From the arguments, the input file or standard input.
-std::vector<std::string> gather_texts(const Arguments& arguments);
-
-/// The records of the input file or of standard input.
-void gather_records(const Arguments& arguments, const std::function<void(const Record&)>& visit);
-
-struct Pairs {
-  std::vector<std::string> first;
-  std::vector<std::string> second;
-};
+Table text_table(const Arguments& arguments);
 
 /// Arguments two at a time, or two fields of each record, which by default have these names.
-Pairs gather_pairs(const Arguments& arguments, const char* first = "sentence1",
-                   const char* second = "sentence2");
+Table pair_table(const Arguments& arguments, const char* first = "sentence1",
+                 const char* second = "sentence2");
+
+/// The records of the input file, whose first field by default has this name.
+Table record_table(
+    const Arguments& arguments, const char* first,
+    std::function<std::vector<std::string>(const Record&, const std::string& first)> texts_of);
+
+/// Text `place` of each row.
+std::vector<std::string_view> texts_at(std::span<const Row> rows, std::size_t place = 0);
 
 /// The input file, or "-". Throws if that would mean waiting for a terminal.
 std::string input_path(const Arguments& arguments);
@@ -25,6 +26,6 @@ std::string input_path(const Arguments& arguments);
 /// Throws if there are texts among the arguments and an input file too.
 bool texts_are_arguments(const Arguments& arguments);
 
-void refuse_to_overwrite_input(const Arguments& arguments);
+void refuse_to_overwrite(const Arguments& arguments, const std::optional<std::string>& input);
 
 }  // namespace mpnet::cli

@@ -1,60 +1,67 @@
 #include <fmt/ranges.h>
 
-#include <deque>
 #include <iterator>
 #include <sstream>
 
-#include "report.h"
+#include "job.h"
 #include "texts.h"
 
 namespace mpnet::cli {
 namespace {
 
-// The inputs, and the strings that they view.
-class Inputs {
- public:
-  explicit Inputs(const Arguments& arguments) : split_(arguments.words) {
-    const bool paired = arguments.pair || arguments.second_column;
-    if (split_ && !texts_are_arguments(arguments)) {
-      gather_records(arguments, [&](const Record& record) {
-        all.push_back({words(
-            record.names(arguments.reading.column.value_or(paired ? "sentence1" : "tokens")))});
-        if (paired)
-          all.back().second = words(record.names(arguments.second_column.value_or("sentence2")));
-      });
-      return;
-    }
-    texts_ = paired ? gather_pairs(arguments) : Pairs{gather_texts(arguments), {}};
-    all.reserve(texts_.first.size());
-    for (std::size_t i = 0; i < texts_.first.size(); ++i) {
-      all.push_back({view(texts_.first[i])});
-      if (paired) all.back().second = view(texts_.second[i]);
-    }
+bool is_paired(const Arguments& arguments) { return arguments.pair || arguments.second_column; }
+
+// With --words, a row is the count of its first text's words, and then all the words.
+std::vector<std::string> row_of_words(const std::vector<std::vector<std::string>>& texts) {
+  std::vector<std::string> row{std::to_string(texts[0].size())};
+  for (const auto& words : texts) row.insert(row.end(), words.begin(), words.end());
+  return row;
+}
+
+Table table_for(const Arguments& arguments) {
+  const bool paired = is_paired(arguments);
+  if (arguments.words && !texts_are_arguments(arguments)) {
+    return record_table(
+        arguments, paired ? "sentence1" : "tokens",
+        [&, paired](const Record& record, const auto& first) {
+          std::vector texts(1, record.names(first));
+          if (paired) texts.push_back(record.names(arguments.second_column.value_or("sentence2")));
+          return row_of_words(texts);
+        });
   }
-
-  std::vector<TokenizerInput> all;
-
- private:
-  Words words(std::vector<std::string> list) { return {lists_.emplace_back(std::move(list))}; }
-
-  TokenizerInput::Text view(const std::string& text) {
-    if (!split_) return text;
-    std::istringstream stream(text);
-    return words({std::istream_iterator<std::string>(stream), {}});
+  Table table = paired ? pair_table(arguments) : text_table(arguments);
+  if (!arguments.words) return table;
+  std::vector<Row> rows = *table.rows;
+  for (Row& row : rows) {
+    std::vector<std::vector<std::string>> texts;
+    for (const std::string& text : row.texts) {
+      std::istringstream stream(text);
+      texts.emplace_back(std::istream_iterator<std::string>(stream),
+                         std::istream_iterator<std::string>());
+    }
+    row.texts = row_of_words(texts);
   }
+  return Table::of_rows(std::move(rows));
+}
 
-  bool split_;
-  Pairs texts_;
-  std::deque<std::vector<std::string>> lists_;
-};
+TokenizerInput input_of(const Row& row, const Arguments& arguments) {
+  const std::span texts(row.texts);
+  const std::size_t words = arguments.words ? std::stoul(texts[0]) : 0;
+  TokenizerInput input{texts[0]};
+  if (arguments.words) input.first = Words{texts.subspan(1, words)};
+  if (is_paired(arguments))
+    input.second =
+        arguments.words ? TokenizerInput::Text(Words{texts.subspan(1 + words)}) : texts[1];
+  return input;
+}
 
 class Printer {
  public:
   Printer(const MPNetTokenizer& tokenizer, const Arguments& arguments)
       : tokenizer_(tokenizer), arguments_(arguments) {}
 
-  std::string operator()(const Encoding& encoding) const {
-    return arguments_.json ? json(encoding) + '\n' : plain(encoding);
+  void operator()(const Encoding& encoding, const Row& row, Lines& lines) const {
+    lines.json() ? lines.add_json(row.id, json(encoding) + '\n') : lines.add_plain(plain(encoding));
   }
 
  private:
@@ -116,33 +123,34 @@ class Printer {
 
 void tokenize(const Arguments& arguments) {
   TokenizeOptions options = arguments.tokenizing;
-  if (arguments.stride && !options.max_length) throw UsageError("--stride needs --max-length");
+  if (arguments.settings.stride && !options.max_length)
+    throw UsageError("--stride needs --max-length");
   if (options.pad_to_multiple_of > 1 && options.padding == Padding::none)
     throw UsageError("--pad-to-multiple-of needs --padding");
-  options.overflow = arguments.stride.has_value();
-  options.stride = arguments.stride.value_or(0);
+  options.overflow = arguments.settings.stride.has_value();
+  options.stride = arguments.settings.stride.value_or(0);
   options.add_special_tokens = !arguments.no_special_tokens;
   options.offsets = arguments.json ? OffsetUnit::code_points : OffsetUnit::none;
   options.word_ids = arguments.details;
 
-  const Inputs inputs(arguments);
+  Job job(arguments, "tokenizing", table_for(arguments), "-");
   const auto tokenizer = MPNetTokenizer::from_pretrained(arguments.model, arguments.settings);
-  const Printer printer(tokenizer, arguments);
-  std::size_t truncated = 0;
-  const auto show = [&](const Encoding& encoding) {
-    print(printer(encoding));
-    truncated += encoding.truncated && !options.overflow ? 1 : 0;
+  const Printer print(tokenizer, arguments);
+  const auto compute = [&](const Work::Group& group) -> Work::Writing {
+    std::vector<TokenizerInput> inputs;
+    for (const Row& row : group.rows) inputs.push_back(input_of(row, arguments));
+    std::vector<Encoding> encodings = tokenizer.encode_inputs(inputs, options);
+    const std::size_t cut =
+        options.overflow ? 0 : std::ranges::count(encodings, true, &Encoding::truncated);
+    group.on_progress({.texts = encodings.size(), .truncated = cut});
+    return
+        [&, rows = group.rows, encodings = std::move(encodings)](std::span<std::string> outputs) {
+          Lines lines(arguments, outputs[0]);
+          for (std::size_t i = 0; i < rows.size(); ++i) print(encodings[i], rows[i], lines);
+        };
   };
-  // Texts from a file were checked as they were read, and can be printed as they come.
-  const bool cannot_fail = arguments.texts.empty() && !options.overflow &&
-                           options.truncation == Truncation::longest_first;
-  if (cannot_fail && options.padding != Padding::longest) {
-    for (const TokenizerInput& input : inputs.all)
-      show(tokenizer.encode_inputs({&input, 1}, options)[0]);
-  } else {
-    std::ranges::for_each(tokenizer.encode_inputs(inputs.all, options), show);
-  }
-  report_truncation(truncated, inputs.all.size(), options.max_length);
+  const Work work{.compute = compute, .one_group = options.padding == Padding::longest};
+  job.run([&](const FileJob& files) { return files.run(work); }, options.max_length);
 }
 
 }  // namespace mpnet::cli

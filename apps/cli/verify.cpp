@@ -34,7 +34,8 @@ std::string as_table(const Verification& report, std::string_view standard, std:
 }  // namespace
 
 void verify(const Arguments& arguments) {
-  const std::vector<std::string> texts = gather_texts(arguments);
+  const std::vector<Row> rows = read_rows(text_table(arguments));
+  const std::vector<std::string_view> texts = texts_at(rows);
   const Matrix existing = arguments.vectors ? read_npy(*arguments.vectors) : Matrix();
   const Verification report = [&] {
     ProgressBar bar("verifying", "texts");

@@ -8,9 +8,9 @@
 #include <utility>
 #include <vector>
 
-#include "mpnet/files.h"
 #include "mpnet/progress.h"
 #include "mpnet/settings.h"
+#include "mpnet/tables.h"
 
 namespace mpnet {
 
@@ -22,8 +22,7 @@ Task parse_task(std::string_view name);
 /// The labelled data. A field that is left unset has the task's usual name.
 struct EvaluationData {
   std::filesystem::path path{};  ///< For `search`, the queries.
-  std::optional<TextFormat> format{};
-  std::optional<std::string> column{};         ///< The text, question, prompt or words.
+  ReadOptions reading{};         ///< Its column is the text, question, prompt or words.
   std::optional<std::string> second_column{};  ///< The second text, context or choices.
   std::optional<std::string> label_column{};   ///< The label, score, tags or answers.
 

@@ -81,7 +81,12 @@ class TextEmbedding : public Sourced {
 
   /// The text's whole length, with <s> and </s> but no prompt. It may exceed `max_length()`.
   std::size_t token_count(std::string_view text) const;
+  /// Throws the InputError, if any, that `embed` would throw for this text, but computes nothing.
+  void check(std::string_view text, const EmbedOptions& options = {}) const;
   MPNetTokenizer tokenizer() const;
+
+  /// The model and every setting that a call's vectors depend on, as they are in effect.
+  std::map<std::string, std::string> describe(const EmbedOptions& options = {}) const;
 
   const EmbeddingConfig& config() const { return config_; }
   /// A copy that shares the weights. Throws InputError if the model cannot take the values.
@@ -92,6 +97,7 @@ class TextEmbedding : public Sourced {
 
   std::size_t dimension() const;
   std::size_t max_length() const { return config_.max_length; }
+  Overflow overflow() const;
   std::size_t threads() const;
   ComputeType compute_type() const;  ///< Never `automatic`.
   std::string_view instruction_set() const;

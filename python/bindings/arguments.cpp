@@ -25,6 +25,12 @@ std::string_view utf8_of(nb::handle text, const Name& name) {
       name(), nb::cast<std::size_t>(error.value().attr("start"))));
 }
 
+TextRole parse_role(std::string_view name) {
+  if (name == "query") return TextRole::query;
+  if (name == "document") return TextRole::document;
+  throw InputError("the role is '" + std::string(name) + "', which is not one of: query, document");
+}
+
 }  // namespace
 
 void reject(std::string_view name, nb::handle value, std::string_view expected) {
@@ -88,6 +94,15 @@ void Keywords::convert(const char* name, nb::handle value, std::string& target) 
 
 void Keywords::convert(const char* name, nb::handle value, std::filesystem::path& target) {
   if (!nb::try_cast(value, target)) reject(name, value, "a path");
+}
+
+EmbedOptions embed_options_from(const Keywords& given) {
+  EmbedOptions options;
+  given.read("prompt", options.prompt)
+      .read("prompt_name", options.prompt_name)
+      .read("role", options.role, parse_role)
+      .read("normalize", options.normalize);
+  return options;
 }
 
 Settings settings_from(const nb::dict& keywords) {

@@ -57,6 +57,7 @@ class Keywords {
 };
 
 Settings settings_from(const nb::dict& keywords);
+EmbedOptions embed_options_from(const Keywords& given);
 
 using Floats = nb::ndarray<nb::numpy, float>;
 using Vectors = nb::ndarray<const float, nb::ndim<2>, nb::c_contig, nb::device::cpu>;

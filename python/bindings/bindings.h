@@ -22,6 +22,7 @@ using Dictionary = nb::typed<nb::dict, nb::str, nb::any>;
 
 void bind_config(nb::module_& module);
 void bind_embedding(nb::module_& module);
+void bind_files(nb::module_& module);
 void bind_models(nb::module_& module);
 void bind_tasks(nb::module_& module);
 void bind_tokenizer(nb::module_& module);

@@ -3,21 +3,12 @@
 namespace mpnet::python {
 namespace {
 
-TextRole parse_role(std::string_view name) {
-  if (name == "query") return TextRole::query;
-  if (name == "document") return TextRole::document;
-  throw InputError("the role is '" + std::string(name) + "', which is not one of: query, document");
-}
-
 template <auto method>
 auto call(const TextEmbedding& model, nb::handle texts, const nb::kwargs& keywords) {
   const Keywords given(keywords);
   Follower follower(given["on_progress"]);
-  EmbedOptions options{.on_progress = follower.callback()};
-  given.read("prompt", options.prompt)
-      .read("prompt_name", options.prompt_name)
-      .read("role", options.role, parse_role)
-      .read("normalize", options.normalize);
+  EmbedOptions options = embed_options_from(given);
+  options.on_progress = follower.callback();
   TextViews views;
   const Texts viewed = views.each(texts, "texts");
   return follower.run([&] { return (model.*method)(viewed, options); });
@@ -116,6 +107,7 @@ void bind_embedding(nb::module_& module) {
           },
           nb::arg("text").none())
       .def("tokenizer", &TextEmbedding::tokenizer)
+      .def("prompt", [](const TextEmbedding& model) { return model.describe().at("prompt"); })
       .def("config", config_of)
       .def("with_config", with_config)
       .def("save", save<TextEmbedding>)

@@ -30,7 +30,7 @@ ProgressCallback Follower::callback() {
   return [this](const Progress& progress) {
     last_ = progress;
     if (report_.is_none() || std::this_thread::get_id() != caller_ || !is_due(next_report_)) return;
-    if (progress.texts < progress.total)
+    if (progress.texts != progress.total)
       with_gil([&] { call_python(report_, progress.texts, progress.total); });
   };
 }

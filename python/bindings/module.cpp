@@ -1,5 +1,3 @@
-#include <fmt/format.h>
-
 #include "arguments.h"
 #include "cli/run.h"
 
@@ -9,30 +7,31 @@ namespace {
 namespace fs = std::filesystem;
 
 // A message may quote a path or a file's bytes, which need not be UTF-8.
-void set_error(const char* type, std::string_view message) {
-  const nb::object text =
-      nb::bytes(message.data(), message.size()).attr("decode")("utf-8", "replace");
-  PyErr_SetObject(import_module("mpnet.errors").attr(type).ptr(), text.ptr());
+nb::object decoded(std::string_view message) {
+  return nb::bytes(message.data(), message.size()).attr("decode")("utf-8", "replace");
+}
+
+void set_error(const char* type, const nb::object& arguments) {
+  PyErr_SetObject(import_module("mpnet.errors").attr(type).ptr(), arguments.ptr());
 }
 
 void translate(const std::exception_ptr& thrown, void* /*payload*/) {
   try {
     std::rethrow_exception(thrown);
   } catch (const ItemError& error) {
-    set_error("InputError",
-              fmt::format("the {} at index {}: {}", error.noun, error.index, error.cause));
+    set_error("ItemError", nb::make_tuple(error.noun, error.index, decoded(error.cause)));
   } catch (const InputError& error) {
-    set_error("InputError", error.what());
+    set_error("InputError", decoded(error.what()));
   } catch (const ModelError& error) {
-    set_error("ModelError", error.what());
+    set_error("ModelError", decoded(error.what()));
   } catch (const HubError& error) {
-    set_error("HubError", error.what());
+    set_error("HubError", decoded(error.what()));
   } catch (const FileError& error) {
-    set_error("FileError", error.what());
+    set_error("FileError", decoded(error.what()));
   } catch (const NumericError& error) {
-    set_error("NumericError", error.what());
+    set_error("NumericError", decoded(error.what()));
   } catch (const Error& error) {
-    set_error("Error", error.what());
+    set_error("Error", decoded(error.what()));
   }
 }
 
@@ -76,4 +75,5 @@ NB_MODULE(_core, module) {
   bind_embedding(module);
   bind_models(module);
   bind_tasks(module);
+  bind_files(module);
 }

@@ -9,10 +9,12 @@ from .errors import (
     FileError,
     HubError,
     InputError,
+    ItemError,
     ModelError,
     NumericError,
     TruncationWarning,
 )
+from .files import VectorIndex, embed_file, evaluate, read_rows, read_texts
 from .models import (
     ModelOutput,
     MPNetForMaskedLM,
@@ -36,6 +38,7 @@ __all__ = [
     "FileError",
     "HubError",
     "InputError",
+    "ItemError",
     "MPNetConfig",
     "MPNetForMaskedLM",
     "MPNetForMultipleChoice",
@@ -56,7 +59,12 @@ __all__ = [
     "TextClassifier",
     "TextEmbedding",
     "TruncationWarning",
+    "VectorIndex",
     "convert",
     "download",
+    "embed_file",
+    "evaluate",
+    "read_rows",
+    "read_texts",
     "util",
 ]

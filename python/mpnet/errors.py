@@ -12,6 +12,17 @@ class InputError(Error, ValueError):
     """A setting, a text or an input file cannot be used."""
 
 
+class ItemError(InputError):
+    """One of a call's texts, pairs or questions cannot be used."""
+
+    def __init__(self, noun: str, index: int, cause: str) -> None:
+        super().__init__(noun, index, cause)
+        self.noun, self.index, self.cause = noun, index, cause
+
+    def __str__(self) -> str:
+        return f"the {self.noun} at index {self.index}: {self.cause}"
+
+
 class ModelError(Error, OSError):
     """A model's files are missing, damaged or not supported."""
 

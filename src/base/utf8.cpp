@@ -3,6 +3,10 @@
 #include <utf8proc.h>
 
 #include <algorithm>
+#include <cstdint>
+#include <cstdlib>
+#include <cstring>
+#include <memory>
 
 namespace mpnet {
 
@@ -29,11 +33,27 @@ void append_utf8(char32_t code, std::string& text) {
 std::size_t first_invalid_utf8(std::string_view text) {
   std::size_t at = 0;
   while (at < text.size()) {
+    if (std::uint64_t word = 0; text.size() - at >= sizeof word) {
+      std::memcpy(&word, &text[at], sizeof word);
+      if ((word & 0x8080'8080'8080'8080) == 0) {
+        at += sizeof word;
+        continue;
+      }
+    }
     const std::size_t size = (text[at] & 0x80) == 0 ? 1 : decode_utf8(text, at).size;
     if (size == 0) break;
     at += size;
   }
   return at;
+}
+
+std::string fold_case(std::string_view text) {
+  utf8proc_uint8_t* folded = nullptr;
+  const auto size = utf8proc_map(
+      reinterpret_cast<const utf8proc_uint8_t*>(text.data()), std::ssize(text), &folded,
+      static_cast<utf8proc_option_t>(UTF8PROC_CASEFOLD | UTF8PROC_COMPAT | UTF8PROC_COMPOSE));
+  const std::unique_ptr<void, void (*)(void*)> owner(folded, std::free);
+  return size < 0 ? std::string(text) : std::string(reinterpret_cast<char*>(folded), size);
 }
 
 std::size_t count_code_points(std::string_view text) {

@@ -24,6 +24,9 @@ std::size_t first_invalid_utf8(std::string_view text);
 
 constexpr bool is_utf8_continuation(char byte) { return (byte & 0xC0) == 0x80; }
 
+/// A form in which texts that differ only in case, or in kinds of space, are equal.
+std::string fold_case(std::string_view text);
+
 std::size_t count_code_points(std::string_view text);
 
 }  // namespace mpnet

@@ -17,11 +17,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-bool is_stream(const fs::path& path) {
-  std::error_code ignored;
-  return fs::is_other(fs::status(path, ignored));
-}
-
 fs::path temporary_beside(const fs::path& path) {
   return path.parent_path() / fmt::format(".mpnet-{:08x}.tmp", std::random_device{}());
 }
@@ -30,7 +25,7 @@ fs::path temporary_beside(const fs::path& path) {
 class Draft {
  public:
   explicit Draft(const fs::path& path, Links links = Links::follow)
-      : target_(links == Links::follow ? resolve(path) : path),
+      : target_(links == Links::follow ? resolve_output(path) : path),
         path_(temporary_beside(target_)),
         file_(path_, "wbxe", path.string()) {}
   Draft(const Draft&) = delete;
@@ -39,11 +34,7 @@ class Draft {
 
   File& file() { return file_; }
 
-  // Before any byte is written, so that a private file's successor is never readable to others.
-  void inherit_permissions() {
-    struct stat old {};
-    if (stat(target_.c_str(), &old) == 0) fchmod(file_.descriptor(), old.st_mode & ACCESSPERMS);
-  }
+  const fs::path& target() const { return target_; }
 
   void publish() {
     file_.sync();
@@ -51,14 +42,6 @@ class Draft {
   }
 
  private:
-  static fs::path resolve(const fs::path& path) {
-    std::error_code error;
-    fs::path target = fs::weakly_canonical(path, error);
-    if (!error && fs::is_directory(target)) error = std::make_error_code(std::errc::is_a_directory);
-    if (error) fail<FileError>("cannot write {}: {}", path.string(), error.message());
-    return target;
-  }
-
   fs::path target_;
   fs::path path_;
   File file_;
@@ -109,6 +92,24 @@ void File::sync() {
   if (fsync(descriptor()) != 0) fail_to("write");
 }
 
+void File::inherit_permissions(const fs::path& from) const {
+  struct stat old {};
+  if (stat(from.c_str(), &old) == 0) fchmod(descriptor(), old.st_mode & ACCESSPERMS);
+}
+
+bool is_stream(const fs::path& path) {
+  std::error_code ignored;
+  return fs::is_other(fs::status(path, ignored));
+}
+
+fs::path resolve_output(const fs::path& path) {
+  std::error_code error;
+  fs::path target = fs::weakly_canonical(path, error);
+  if (!error && fs::is_directory(target)) error = std::make_error_code(std::errc::is_a_directory);
+  if (error) fail<FileError>("cannot write {}: {}", path.string(), error.message());
+  return target;
+}
+
 void replace_file(const fs::path& path, FunctionRef<void(File&)> write, Links links) {
   if (is_stream(path)) {
     File stream(path, "wbe");
@@ -116,7 +117,7 @@ void replace_file(const fs::path& path, FunctionRef<void(File&)> write, Links li
     return stream.flush();
   }
   Draft draft(path, links);
-  draft.inherit_permissions();
+  draft.file().inherit_permissions(draft.target());
   write(draft.file());
   draft.publish();
 }

@@ -29,9 +29,13 @@ class File {
   std::string read_all();
 
   void write(std::string_view bytes);
+  void stop_buffering() const { std::setvbuf(stream_.get(), nullptr, _IONBF, 0); }
   void flush();
   /// Also waits until the bytes are on the disk.
   void sync();
+
+  /// Call it before writing, so that a private file's successor is never readable to others.
+  void inherit_permissions(const std::filesystem::path& from) const;
 
   /// Throws for the system call that has just failed.
   [[noreturn]] void fail_to(std::string_view verb) const;
@@ -42,6 +46,12 @@ class File {
   std::unique_ptr<std::FILE, int (*)(std::FILE*)> stream_;
   std::string name_;
 };
+
+/// Whether it is a pipe, a device or a socket.
+bool is_stream(const std::filesystem::path& path);
+
+/// The file that writing to `path` would replace, through any links.
+std::filesystem::path resolve_output(const std::filesystem::path& path);
 
 /// What to do where a path to be written is a symbolic link.
 enum class Links { follow, replace };

@@ -6,27 +6,14 @@
 #include "io/file.h"
 
 namespace mpnet {
-namespace {
-
-// Copying or printing a JSON value recurses, so its depth is checked before it is parsed.
-void require_shallow(std::string_view json, std::string_view source) {
-  constexpr int kDeepest = 200;
-  int depth = 0;
-  bool quoted = false;
-  for (std::size_t i = 0; i < json.size(); ++i) {
-    const char c = json[i];
-    if (c == '"') quoted = !quoted;
-    if (quoted) {
-      i += c == '\\' ? 1 : 0;
-    } else if (c == ']' || c == '}') {
-      --depth;
-    } else if ((c == '[' || c == '{') && ++depth > kDeepest) {
-      fail<ModelError>("{} nests lists and objects more than {} deep", source, kDeepest);
-    }
+bool nests_too_deep(std::string_view json) {
+  JsonNesting nesting;
+  for (const char c : json) {
+    nesting.step(c);
+    if (nesting.depth > JsonNesting::kDeepest) return true;
   }
+  return false;
 }
-
-}  // namespace
 
 struct Json::Document {  // NOLINT(bugprone-exception-escape): a null JSON value cannot throw.
   nlohmann::json root;
@@ -49,7 +36,10 @@ Json Json::read_if_any(const std::optional<std::filesystem::path>& path) {
 Json Json::parse(std::string_view text, std::string source) {
   auto document = std::make_shared<Document>();
   document->source = std::move(source);
-  require_shallow(text, document->source);
+  if (nests_too_deep(text)) {
+    fail<ModelError>("{} nests lists and objects more than {} deep", document->source,
+                     JsonNesting::kDeepest);
+  }
   try {
     document->root = nlohmann::json::parse(text);
   } catch (const nlohmann::json::parse_error& error) {

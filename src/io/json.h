@@ -12,6 +12,28 @@
 
 namespace mpnet {
 
+/// Follows JSON's brackets and strings a character at a time.
+struct JsonNesting {
+  static constexpr int kDeepest = 200;
+
+  void step(char c) {
+    if (quoted) {
+      quoted = escaped || c != '"';
+      escaped = !escaped && c == '\\';
+    } else {
+      quoted = c == '"';
+      depth += c == '[' || c == '{' ? 1 : c == ']' || c == '}' ? -1 : 0;
+    }
+  }
+
+  int depth = 0;
+  bool quoted = false;
+  bool escaped = false;
+};
+
+/// Copying or printing a JSON value recurses, so its depth is checked before it is parsed.
+bool nests_too_deep(std::string_view json);
+
 /// A value in one of a model's JSON files. A missing field and a null are both absent. A value of
 /// the wrong type throws ModelError, which names the file and the field.
 class Json {

@@ -6,7 +6,6 @@
 #include <cstring>
 
 #include "base/fail.h"
-#include "base/integers.h"
 #include "base/tensor.h"
 #include "mpnet/files.h"
 
@@ -54,25 +53,39 @@ Header parse_header(std::string_view bytes, const std::string& path) {
 
 }  // namespace
 
-void write_npy(File& file, const Matrix& matrix) {
-  std::string header =
-      fmt::format("{{'descr': '<f4', 'fortran_order': False, 'shape': ({}, {}), }}", matrix.rows(),
-                  matrix.columns());
-  header.resize(round_up(kPreamble + header.size() + 1, 64) - kPreamble, ' ');
-  header.back() = '\n';
-  const auto length = static_cast<std::uint16_t>(header.size());
-  file.write(kMagic);
-  file.write({reinterpret_cast<const char*>(&length), sizeof length});
-  file.write(header);
-  file.write({reinterpret_cast<const char*>(matrix.values().data()), matrix.values().size_bytes()});
+std::string npy_header(std::size_t rows, std::size_t columns) {
+  constexpr std::size_t kLength = kNpyHeaderSize - kPreamble;
+  const std::string dictionary =
+      fmt::format("{{'descr': '<f4', 'fortran_order': False, 'shape': ({}, {}), }}", rows, columns);
+  return fmt::format("{}{:c}{:c}{:<{}}\n", kMagic, kLength, 0, dictionary, kLength - 1);
+}
+
+void write_npy(const std::filesystem::path& path, MatrixView vectors) {
+  replace_file(path, [&](File& file) {
+    file.write(npy_header(vectors.rows(), vectors.columns()));
+    file.write(bytes_of(vectors));
+  });
+}
+
+NpyVectors::NpyVectors(const std::filesystem::path& path) {
+  const auto file = std::make_shared<MappedFile>(path);
+  const Header header = parse_header(file->text(), path.string());
+  if (header.element_size == sizeof(float) && !header.fortran_order &&
+      header.data_offset % sizeof(float) == 0) {
+    const auto* values = reinterpret_cast<const float*>(file->bytes().data() + header.data_offset);
+    vectors = {values, header.rows, header.columns};
+    owner = file;
+  } else {
+    const auto converted = std::make_shared<Matrix>(read_npy(path));
+    vectors = *converted;
+    owner = converted;
+  }
 }
 
 Matrix read_npy(const std::filesystem::path& path) {
   const auto file = std::make_shared<MappedFile>(path);
-  const std::span<std::byte> bytes = file->bytes();
-  const Header header =
-      parse_header({reinterpret_cast<const char*>(bytes.data()), bytes.size()}, path.string());
-  std::byte* const data = bytes.data() + header.data_offset;
+  const Header header = parse_header(file->text(), path.string());
+  std::byte* const data = file->bytes().data() + header.data_offset;
 
   Matrix stored(header.rows, header.columns);
   const std::span<float> values = stored.values();

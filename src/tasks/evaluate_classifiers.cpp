@@ -15,7 +15,7 @@ class Inputs {
   void add(const EvaluationCall& call, const Record& record) {
     if (first_.empty())
       paired_ = call.data.second_column ||
-                (!call.data.column && !record.has("text") && record.has("sentence2"));
+                (!call.data.reading.column && !record.has("text") && record.has("sentence2"));
     first_.push_back(record.text(call.first(paired_ ? "sentence1" : "text")));
     if (paired_) second_.push_back(record.text(call.second("sentence2")));
   }

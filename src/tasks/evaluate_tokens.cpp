@@ -91,8 +91,7 @@ Evaluation evaluate_answer(const EvaluationCall& call) {
 
 // 15% of each text's tokens are masked, chosen by its number alone so that models can be compared.
 Evaluation evaluate_mlm(const EvaluationCall& call) {
-  const std::vector<std::string> texts =
-      read_texts(call.data.path, {call.data.format, call.data.column});
+  const std::vector<std::string> texts = read_texts(call.data.path, call.data.reading);
   const auto model = TextNetwork::load(call.model, call.settings, Head::masked_lm);
   const std::int32_t mask = model->tokenizer.mask_id();
   struct Guess {

@@ -53,20 +53,25 @@ Evaluation evaluate_search(const EvaluationCall& call) {
   Collection queries;
   Collection corpus;
   call.read([&](const Record& record) { queries.add(record, record.text(call.first("text"))); });
-  for_each_record(call.data.corpus, call.data.format, [&](const Record& record) {
+  ReadOptions others = call.data.reading;
+  others.header_line.reset();
+  for_each_record(call.data.corpus, others, {call.second("text")}, [&](const Record& record) {
     const std::string title = record.has("title") ? record.text("title") : "";
     corpus.add(record, title + (title.empty() ? "" : " ") + record.text(call.second("text")));
   });
   std::map<std::size_t, std::map<std::size_t, double>> gains;  // By query and document.
-  for_each_record(call.data.judgements, call.data.format, [&](const Record& record) {
-    const auto query = queries.places.find(record.name("query_id"));
-    const double gain = record.number(call.label("score"));
-    if (query == queries.places.end() || gain <= 0) return;
-    const auto document = corpus.places.find(record.name("doc_id"));
-    if (document == corpus.places.end())
-      fail<InputError>("the corpus has no document '{}'", record.name("doc_id"));
-    gains[query->second][document->second] = gain;
-  });
+  for_each_record(
+      call.data.judgements, others, {"query_id", "query-id"}, [&](const Record& record) {
+        const bool beir = record.has("query-id");
+        const auto query = queries.places.find(record.name(beir ? "query-id" : "query_id"));
+        const double gain = record.number(call.label("score"));
+        if (query == queries.places.end() || gain <= 0) return;
+        const std::string id = record.name(beir ? "corpus-id" : "doc_id");
+        const auto document = corpus.places.find(id);
+        if (document == corpus.places.end())
+          fail<InputError>("the corpus has no document '{}'", id);
+        gains[query->second][document->second] = gain;
+      });
   if (gains.empty())
     fail<InputError>("{} gives none of the queries a relevant document",
                      call.data.judgements.string());

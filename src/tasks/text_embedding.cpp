@@ -169,6 +169,32 @@ std::size_t TextEmbedding::token_count(std::string_view text) const {
          special_token_count(false);
 }
 
+void TextEmbedding::check(std::string_view text, const EmbedOptions& options) const {
+  const EmbeddingCall call = model_->call(config_, options);
+  if (call.encode(text).truncated) require_truncation_allowed(call.overflow, call.max_length);
+}
+
+std::map<std::string, std::string> TextEmbedding::describe(const EmbedOptions& options) const {
+  const EmbeddingCall call = model_->call(config_, options);
+  const ModelSource source = model_->text.source.get();
+  std::string pooling;
+  for (const Pooling mode : model_->recipe.pooling)
+    pooling.append(pooling.empty() ? "" : ",").append(to_string(mode));
+  return {{"model", source.name},
+          {"revision", source.revision},
+          {"compute_type", std::string(to_string(compute_type()))},
+          {"max_length", std::to_string(call.max_length)},
+          {"overflow", std::string(to_string(call.overflow))},
+          {"stride", call.stride ? std::to_string(*call.stride) : "default"},
+          {"prompt", call.prompt},
+          {"pooling", pooling},
+          {"dimension", std::to_string(call.ending.dimension)},
+          {"normalize", call.ending.unit_length            ? "yes"
+                        : model_->recipe.ends_normalized() ? "before truncating"
+                                                           : "no"},
+          {"similarity", std::string(to_string(config_.similarity))}};
+}
+
 MPNetTokenizer TextEmbedding::tokenizer() const {
   return {{model_, &model_->text.tokenizer}, model_->settings};
 }
@@ -203,6 +229,7 @@ void TextEmbedding::save_pretrained(const std::filesystem::path& folder) const {
 std::size_t TextEmbedding::dimension() const {
   return model_->head.ending(config_.truncate_dim, false).dimension;
 }
+Overflow TextEmbedding::overflow() const { return model_->settings.overflow; }
 std::size_t TextEmbedding::threads() const { return model_->text.network.engine().pool().size(); }
 ComputeType TextEmbedding::compute_type() const {
   return model_->text.network.engine().compute_type();

@@ -6,7 +6,7 @@
 #include "base/base64.h"
 #include "base/fail.h"
 #include "io/json.h"
-#include "io/lines.h"
+#include "io/text_stream.h"
 
 namespace mpnet {
 namespace {
@@ -69,10 +69,10 @@ class SpecReader {
   }
 
   void read_vocab_txt(const std::filesystem::path& path, const Json& added, Json special_tokens) {
-    File file(path, "rbe");
-    for_each_line(file, [&](std::string_view line, std::size_t number) {
-      spec_.vocabulary.push_back({std::string(line), static_cast<std::int32_t>(number - 1)});
-    });
+    TextStream file(path);
+    file.choose_line_ending(true);
+    for (std::int32_t id = 0; const auto line = file.next_line(); ++id)
+      spec_.vocabulary.push_back({std::string(*line), id});
     for (const Json& id : added.items())
       add({.content = id.key(), .id = id_of(id), .normalized = true});
     special_tokens_ = std::move(special_tokens);

@@ -29,26 +29,6 @@ def read_vectors(text):
     return np.array([row["embedding"] for row in json_lines(text)], dtype=np.float32)
 
 
-@pytest.mark.parametrize(
-    ("name", "content"),
-    [
-        ("plain.txt", LINES + "\n"),
-        ("no_last_newline.txt", LINES),
-        ("WINDOWS.TXT", "\ufeff" + LINES.replace("\n", "\r\n") + "\r\n"),
-        ("old_mac.txt", LINES.replace("\n", "\r")),
-        ("stray_cr.txt", LINES.replace("the ", "the\r")),
-        ("no_extension", LINES),
-        ("plain.jsonl", RECORDS + "\n"),
-        ("windows.ndjson", "\ufeff" + RECORDS.replace("\n", "\r\n")),
-        ("blank_lines.jsonl", "\n" + RECORDS.replace("\n", "\n \n") + "\n\n"),
-    ],
-)
-def test_files_as_people_save_them(tmp_path, vectors, name, content):
-    (tmp_path / name).write_bytes(content.encode())
-    mpnet(*EMBED, "-i", tmp_path / name, "-o", tmp_path / "out.npy")
-    np.testing.assert_array_equal(np.load(tmp_path / "out.npy"), vectors)
-
-
 def test_arguments_pipes_and_files_agree(tmp_path, vectors):
     mpnet(*EMBED, *TEXTS, "-o", tmp_path / "out.jsonl")
     renamed = RECORDS.replace('"text"', '"body"').encode()
@@ -70,33 +50,6 @@ def test_arguments_stay_texts():
     texts = ["[a,b]", "[]", "{}", "++", "embed", "", "- a", "--threads", "-x"]
     output = mpnet(*EMBED, "--prompt=", *texts[:-2], "--", *texts[-2:]).stdout
     np.testing.assert_array_equal(read_vectors(output), embed(TINY, texts))
-
-
-@pytest.mark.parametrize(
-    ("name", "content", "phrases"),
-    [
-        ("a.txt", b"fine\ncaf\xe9\n", ["a.txt, line 2", "0xE9", "UTF-8"]),
-        ("a.txt", b"x " * 9000 + b"\xed\xa0\x80", ["line 1", "UTF-8"]),
-        ("a.txt", "one\n".encode("utf-16"), ["line 1", "UTF-8"]),
-        ("a.txt", "one\n".encode("utf-16-le"), ["line 1", "UTF-8"]),
-        ("a.jsonl", b'{"text": "a"}\n{"text": "\xff"}', ["line 2", "UTF-8"]),
-        ("a.jsonl", b'{"text": "a"}\n\n{"text": "b', ["line 3", "JSON"]),
-        ("a.jsonl", b'{"text": "\\ud800"}', ["line 1", "JSON"]),
-        ("a.jsonl", b'{"body": "a"}', ["line 1", '"body"', "--column"]),
-        ("a.jsonl", b'{"text": null}', ["line 1", "null"]),
-        ("a.jsonl", b'{"text": 7}', ["line 1", "number"]),
-        pytest.param("a.jsonl", b"[" * 10**5 + b"]" * 10**5, ["line 1", "object"], id="nested"),
-        ("no_extension", b'{"text": "a"}', ["line 1", "--input-format jsonl"]),
-        ("a.xlsx", b"", ["--input-format"]),
-    ],
-    ids=lambda value: value if isinstance(value, str) else "",
-)
-def test_bad_input_leaves_an_earlier_output_alone(tmp_path, name, content, phrases):
-    (tmp_path / name).write_bytes(content)
-    (tmp_path / "out.npy").write_text("earlier")
-    assert_refused([*EMBED, "-i", tmp_path / name, "-o", tmp_path / "out.npy"], *phrases)
-    assert (tmp_path / "out.npy").read_text() == "earlier"
-    assert len(list(tmp_path.iterdir())) == 2
 
 
 @pytest.mark.parametrize("command", ["embed", "tokenize", "similarity"])

@@ -321,7 +321,7 @@ def test_evaluate_mlm_scores_what_fill_mask_would(tmp_path):
         (SEQUENCE, ["classify", b"\xff"], "", ["text 1", "UTF-8"]),
         (SEQUENCE, ["classify", "--pair"], '{"sentence1": "a"}', ["line 1", "sentence2"]),
         (SEQUENCE, ["classify", "--pair", "a", "b", "--max-length", "3"], "", ["4 tokens"]),
-        (CHOICE, ["choose"], '{"prompt": "a", "choices": []}', ["question 1", "no choices"]),
+        (CHOICE, ["choose"], '{"prompt": "a", "choices": []}', ["line 1", "no choices"]),
         (CHOICE, ["choose"], '{"prompt": "a", "choices": "b"}', ["line 1", "a list"]),
         (
             CHOICE,

@@ -63,7 +63,9 @@ def environment(run, tmp_path):
 
 
 def test_pip_installs_from_a_git_url(run, git_url, environment, tmp_path, score):
-    cached = os.environ | LAUNCHER | {"SKBUILD_BUILD_DIR": "build"}
+    cached = (
+        os.environ | LAUNCHER | {"SKBUILD_BUILD_DIR": "build", "CXX": os.environ.get("CXX", "c++")}
+    )
     run(environment / "pip", "install", f"git+{git_url}", env=cached)
     packages = {p["name"] for p in json.loads(run(environment / "pip", "list", "--format=json"))}
     assert packages - {"pip", "setuptools"} == {"mpnet-cpp", "numpy"}

@@ -9,8 +9,8 @@ set(CMAKE_CXX_FLAGS "-O2")
 include(${PROJECT_SOURCE_DIR}/cmake/Layers.cmake)
 
 find_package(Threads REQUIRED)
-foreach(library fmt::fmt hwy::hwy nlohmann_json::nlohmann_json ZLIB::ZLIB PkgConfig::mpnet_utf8proc
-                PkgConfig::mpnet_md PkgConfig::mpnet_xxhash mpnet_warnings)
+foreach(library fmt::fmt hwy::hwy nlohmann_json::nlohmann_json Iconv::Iconv ZLIB::ZLIB
+                PkgConfig::mpnet_utf8proc PkgConfig::mpnet_md PkgConfig::mpnet_xxhash mpnet_warnings)
   add_library(${library} INTERFACE IMPORTED)
 endforeach()
 target_compile_definitions(fmt::fmt INTERFACE FMT_HEADER_ONLY)

@@ -1,0 +1,77 @@
+#include <fmt/format.h>
+
+#include "report.h"
+#include "texts.h"
+
+namespace mpnet::cli {
+namespace {
+
+std::vector<Row> queries_of(const Arguments& arguments) {
+  if (arguments.texts.empty() == !arguments.queries)
+    throw UsageError("give either queries as arguments, or a file of them with --queries");
+  if (arguments.queries)
+    return read_rows(Table::of_texts(*arguments.queries, arguments.query_reading));
+  std::vector<Row> rows;
+  for (const std::string& text : arguments.texts) rows.push_back({{text}});
+  return rows;
+}
+
+// The settings that are not about the embedding model.
+Settings for_reranker(const Settings& given) {
+  Settings settings = given;
+  settings.revision = Settings{}.revision;
+  settings.max_length.reset();
+  settings.overflow = Overflow::truncate;
+  settings.prompt.reset();
+  return settings;
+}
+
+void show(const Arguments& arguments, const Row& query, std::size_t number, const SearchHit& hit,
+          Lines& lines) {
+  if (!lines.json()) {
+    if (arguments.queries || arguments.texts.size() > 1)
+      lines.add_plain(fmt::format("{}\t", number));
+    return lines.add_plain(fmt::format("{}\t{:.4f}{}{}\n", hit.index, hit.score,
+                                       arguments.input ? "\t" : "", printable(hit.text)));
+  }
+  JsonObject result{{"index", hit.index}, {"score", shortest(hit.score)}, {"query", number}};
+  if (!query.id.empty()) result["query_id"] = JsonObject::parse(query.id);
+  if (hit.characters)
+    result.update({{"start", hit.characters->begin}, {"end", hit.characters->end}});
+  if (arguments.input) result["text"] = hit.text;
+  lines.add(hit.id, result);
+}
+
+}  // namespace
+
+void search(const Arguments& arguments) {
+  if (arguments.reranker && !arguments.input)
+    throw UsageError("--reranker needs the texts; give -i");
+  Results results(arguments);
+  refuse_to_overwrite(arguments, arguments.queries);
+  const std::vector<Row> queries = queries_of(arguments);
+  const VectorIndex index(arguments.vectors.value_or(""),
+                          arguments.model_given ? std::optional(arguments.model) : std::nullopt,
+                          arguments.settings);
+  std::optional<TextClassifier> reranker;
+  if (arguments.reranker) reranker.emplace(*arguments.reranker, for_reranker(arguments.settings));
+
+  Watcher watcher("embedding the queries");
+  SearchOptions options{.records = arguments.input,
+                        .reading = arguments.reading,
+                        .reranker = reranker ? &*reranker : nullptr,
+                        .candidates = arguments.candidates};
+  options.top_k = arguments.top_k.value_or(options.top_k);
+  options.embedding.prompt_name = arguments.prompt_name;
+  options.embedding.on_progress = watcher.callback();
+  const auto hits = index.search(texts_at(queries), options);
+  watcher.finish(index.model().max_length());
+
+  Lines lines = results.lines();
+  for (std::size_t q = 0; q < queries.size(); ++q) {
+    for (const SearchHit& hit : hits[q]) show(arguments, queries[q], q, hit, lines);
+  }
+  results.finish();
+}
+
+}  // namespace mpnet::cli

@@ -1,0 +1,245 @@
+"""Embedding a dataset with Ray Data. It needs the extra `mpnet-cpp[ray]`."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import pathlib
+import shutil
+import uuid
+import warnings
+from collections.abc import Iterator, Sequence
+from itertools import islice
+from typing import TYPE_CHECKING, Any
+
+import pyarrow as pa
+import pyarrow.dataset
+import ray
+import ray.data
+from ray._private import ray_constants
+
+from . import _core
+from ._inputs import Path
+from .embedding import TextEmbedding
+from .errors import (
+    Error,
+    FileError,
+    InputError,
+    ItemError,
+    ModelError,
+    TruncationWarning,
+    warn_of_truncation,
+)
+from .files import read_rows
+from .settings import EmbeddingSettings
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+# A block is what a killed worker repeats: some 20 seconds of one core's work.
+_BLOCK_BYTES = 1 << 18
+_ROWS_A_FILE = 50_000
+_RECORD_SUFFIXES = (".jsonl", ".ndjson", ".json", ".csv", ".tsv")
+
+
+class _Embedder:
+    def __init__(self, name: str, revision: str, settings: Any, column: str, id: str) -> None:
+        self.columns, self.id = column.split(","), id
+        self.model = TextEmbedding(name, **settings | {"revision": revision})
+        if (source := self.model._core.source()) and source[1] != revision:
+            raise ModelError(f"{name} holds another model on this node than on the driver")
+
+    def __call__(self, batch: pa.Table) -> pa.Table:
+        ids = batch[self.id].to_pylist()
+        rows = zip(ids, *(batch[name].to_pylist() for name in self.columns), strict=True)
+        texts = [self._text(id, parts) for id, *parts in rows]
+        with warnings.catch_warnings(record=True) as caught:
+            warnings.simplefilter("always", TruncationWarning)
+            try:
+                vectors = self.model.embed(texts)
+            except ItemError as error:
+                raise InputError(
+                    f"the record with id {ids[error.index]!r}: {error.cause}"
+                ) from None
+        cut = [False] * len(texts)
+        if caught:
+            prompt = self.model._core.prompt()
+            cut = [self.model.token_count(prompt + t) > self.model.max_length for t in texts]
+        embeddings = pa.FixedSizeListArray.from_arrays(vectors.ravel(), self.model.dimension)
+        return pa.table({"id": batch[self.id], "embedding": embeddings, "truncated": cut})
+
+    def _text(self, id: object, parts: list[Any]) -> str:
+        if id is None:
+            raise InputError(f"a record has a null in {self.id!r}, and so no id")
+        for name, part in zip(self.columns, parts, strict=True):
+            if not isinstance(part, str):
+                raise InputError(f"the record with id {id!r} has {part!r} in {name!r}, not a text")
+        return " ".join(filter(None, parts))
+
+
+def _read_records(batch: pa.Table, column: str, id_column: str) -> Iterator[pa.Table]:
+    """With our own reader, since Ray's would take some texts and ids for dates or numbers."""
+    for path in batch["item"].to_pylist():
+        rows = read_rows(path, column=column, id_column=id_column)
+        while part := list(islice(rows, 256)):
+            ids, texts = zip(*part, strict=True)
+            try:
+                yield pa.table({"id": pa.array(ids), "text": pa.array(texts)})
+            except (pa.ArrowException, OverflowError) as error:
+                raise InputError(f"{path}: the ids fit no one type of column: {error}") from None
+
+
+def _files(paths: Sequence[Path]) -> list[str]:
+    """Folders give the files in them, but for hidden ones and those such as _SUCCESS."""
+    files = []
+    for path in map(os.fspath, paths):
+        folder = pathlib.Path(path).absolute()
+        if "://" in path:
+            files.append(path)
+        elif folder.is_dir():
+            inside = (file.relative_to(folder) for file in folder.rglob("*") if file.is_file())
+            shown = (f for f in inside if not any(part[0] in "._" for part in f.parts))
+            files += sorted(str(folder / file) for file in shown)
+        elif folder.exists():
+            files.append(str(folder))
+        else:
+            raise FileError(f"cannot read {path}: No such file or directory")
+    if not files:
+        raise InputError("the input has no files")
+    return list(dict.fromkeys(files))
+
+
+def _dataset(files: list[str], column: str, id: str, readers: int) -> tuple[Any, str, str]:
+    """The records, and the names of their text and id. Reading reserves no CPU."""
+    records = [file for file in files if file.lower().endswith(_RECORD_SUFFIXES)]
+    if records == files:
+        dataset = ray.data.from_items(files, override_num_blocks=len(files)).map_batches(
+            _read_records,  # type: ignore[arg-type]
+            fn_args=(column, id),
+            batch_format="pyarrow",
+            num_cpus=0,
+            compute=ray.data.TaskPoolStrategy(size=readers),
+        )
+        return dataset, "text", "id"
+    if records:
+        raise InputError(f"{records[0]} is not Parquet, as the other input files are")
+    try:
+        present = pyarrow.dataset.dataset(files[0]).schema.names
+    except pa.ArrowInvalid:
+        raise InputError(f"{files[0]} is neither Parquet nor named as JSON Lines") from None
+    wanted = list(dict.fromkeys([id, *column.split(",")]))
+    if missing := [name for name in wanted if name not in present]:
+        raise InputError(f"{files[0]} has no column {missing[0]!r} among {present}")
+    dataset = ray.data.read_parquet(
+        files, columns=wanted, file_extensions=None, num_cpus=0, concurrency=readers
+    )
+    return dataset, column, id
+
+
+@contextlib.contextmanager
+def _connected(address: str | None) -> Iterator[None]:
+    if ray.is_initialized():
+        if address is not None:
+            raise InputError("this process is already connected to Ray, so give no address")
+        yield
+        return
+    with contextlib.ExitStack() as stack:
+        if address is None:
+            # Ray stays on loopback only where it thinks that clusters are not supported.
+            from unittest.mock import patch
+
+            local = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0", "RAY_USAGE_STATS_ENABLED": "0"}
+            stack.enter_context(patch.dict(os.environ, local))
+            stack.enter_context(patch.object(ray_constants, "ENABLE_RAY_CLUSTER", False))
+        stack.callback(ray.shutdown)
+        ray.init(address or "local", include_dashboard=False)
+        yield
+
+
+@contextlib.contextmanager
+def _draft_of(output: str) -> Iterator[str]:
+    """A folder gets its name when it is complete. Object stores cannot rename."""
+    if "://" in output:
+        yield output
+        return
+    target = pathlib.Path(output).resolve()
+    if target.exists() and not (target.is_dir() and not os.listdir(target)):
+        raise FileError(f"{output} exists and is not an empty folder")
+    draft = target.with_name(f"{target.name}.partial-{uuid.uuid4().hex[:8]}")
+    draft.mkdir(parents=True)
+    try:
+        yield str(draft)
+        draft.rename(target)
+    finally:
+        shutil.rmtree(draft, ignore_errors=True)
+
+
+@contextlib.contextmanager
+def _own_errors() -> Iterator[None]:
+    """Ray wraps a worker's exception in its own."""
+    try:
+        yield
+    except Exception as error:
+        cause: BaseException | None = error
+        while cause and (
+            not isinstance(cause, Error) or isinstance(cause, ray.exceptions.RayError)
+        ):
+            inner = getattr(cause, "cause", None)
+            cause = inner if isinstance(inner, BaseException) else cause.__cause__
+        raise (cause or error) from None
+
+
+def embed_dataset(
+    input: Path | Sequence[Path],
+    output: Path,
+    model: Path = _core.DEFAULT_MODEL,
+    *,
+    column: str = "text",
+    id_column: str = "id",
+    address: str | None = None,
+    cpus_per_worker: int = 1,
+    workers: int | None = None,
+    **settings: Unpack[EmbeddingSettings],
+) -> int:
+    """Embeds files or folders of Parquet or JSON Lines into a new folder of Parquet files.
+
+    Their columns are `id`, `embedding` and `truncated`, in no set order of rows. It gives the
+    count of rows. It uses the Ray that is connected or is at `address`, or else starts a local one.
+    Every node must see the paths.
+    """
+    if cpus_per_worker < 1 or "threads" in settings:
+        raise InputError("a worker's threads are cpus_per_worker, which must be at least 1")
+    files = _files([input] if isinstance(input, str | os.PathLike) else input)
+    settings["threads"] = cpus_per_worker
+    driver = TextEmbedding(model, **settings)  # It fails early, and fixes the revision for all.
+    name, revision = driver._core.source() or ("", "")
+    settings["compute_type"] = driver.compute_type  # type: ignore[typeddict-item]
+    del driver
+
+    with _draft_of(os.fspath(output)) as draft, _connected(address), _own_errors():
+        cpus = [node["Resources"].get("CPU", 0) for node in ray.nodes() if node["Alive"]]
+        room = sum(int(count) // cpus_per_worker for count in cpus)
+        if not 1 <= (workers := room if workers is None else workers) <= room:
+            raise InputError(f"the cluster has room for {room} workers of {cpus_per_worker} CPUs")
+        helpers = max(1, workers // 8)
+        dataset, column, id_column = _dataset(files, column, id_column, helpers)
+        dataset.context.target_max_block_size = _BLOCK_BYTES
+        dataset.map_batches(
+            _Embedder,
+            fn_constructor_args=(os.fspath(name), revision, settings, column, id_column),
+            batch_format="pyarrow",
+            num_cpus=cpus_per_worker,
+            compute=ray.data.ActorPoolStrategy(min_size=1, max_size=workers, initial_size=workers),
+        ).write_parquet(
+            draft,
+            min_rows_per_file=_ROWS_A_FILE,
+            ray_remote_args={"num_cpus": 0},
+            concurrency=helpers,
+            mode="append" if draft != os.fspath(output) else "error",
+        )
+        written = pyarrow.dataset.dataset(draft)
+        rows = int(written.count_rows())
+        cut = rows and written.count_rows(filter=pyarrow.dataset.field("truncated"))
+    if cut:
+        warn_of_truncation(cut, rows)
+    return rows
