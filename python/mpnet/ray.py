@@ -9,7 +9,6 @@ import shutil
 import uuid
 import warnings
 from collections.abc import Iterator, Sequence
-from itertools import islice
 from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
@@ -20,6 +19,7 @@ from ray._private import ray_constants
 
 from . import _core
 from ._inputs import Path
+from ._ray_input import list_files, read_files
 from .embedding import TextEmbedding
 from .errors import (
     Error,
@@ -30,7 +30,6 @@ from .errors import (
     TruncationWarning,
     warn_of_truncation,
 )
-from .files import read_rows
 from .settings import EmbeddingSettings
 
 if TYPE_CHECKING:
@@ -39,101 +38,28 @@ if TYPE_CHECKING:
 # A block is what a killed worker repeats: some 20 seconds of one core's work.
 _BLOCK_BYTES = 1 << 18
 _ROWS_A_FILE = 50_000
-_RECORD_SUFFIXES = (".jsonl", ".ndjson", ".json", ".csv", ".tsv")
 
 
 class _Embedder:
-    def __init__(self, name: str, revision: str, settings: Any, column: str, id: str) -> None:
-        self.columns, self.id = column.split(","), id
+    def __init__(self, name: str, revision: str, settings: Any) -> None:
         self.model = TextEmbedding(name, **settings | {"revision": revision})
         if (source := self.model._core.source()) and source[1] != revision:
             raise ModelError(f"{name} holds another model on this node than on the driver")
 
     def __call__(self, batch: pa.Table) -> pa.Table:
-        ids = batch[self.id].to_pylist()
-        rows = zip(ids, *(batch[name].to_pylist() for name in self.columns), strict=True)
-        texts = [self._text(id, parts) for id, *parts in rows]
+        ids, texts = batch["id"], batch["text"].to_pylist()
         with warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("always", TruncationWarning)
             try:
                 vectors = self.model.embed(texts)
             except ItemError as error:
-                raise InputError(
-                    f"the record with id {ids[error.index]!r}: {error.cause}"
-                ) from None
+                raise InputError(f"the record with id {ids[error.index]}: {error.cause}") from None
         cut = [False] * len(texts)
         if caught:
             prompt = self.model._core.prompt()
             cut = [self.model.token_count(prompt + t) > self.model.max_length for t in texts]
         embeddings = pa.FixedSizeListArray.from_arrays(vectors.ravel(), self.model.dimension)
-        return pa.table({"id": batch[self.id], "embedding": embeddings, "truncated": cut})
-
-    def _text(self, id: object, parts: list[Any]) -> str:
-        if id is None:
-            raise InputError(f"a record has a null in {self.id!r}, and so no id")
-        for name, part in zip(self.columns, parts, strict=True):
-            if not isinstance(part, str):
-                raise InputError(f"the record with id {id!r} has {part!r} in {name!r}, not a text")
-        return " ".join(filter(None, parts))
-
-
-def _read_records(batch: pa.Table, column: str, id_column: str) -> Iterator[pa.Table]:
-    """With our own reader, since Ray's would take some texts and ids for dates or numbers."""
-    for path in batch["item"].to_pylist():
-        rows = read_rows(path, column=column, id_column=id_column)
-        while part := list(islice(rows, 256)):
-            ids, texts = zip(*part, strict=True)
-            try:
-                yield pa.table({"id": pa.array(ids), "text": pa.array(texts)})
-            except (pa.ArrowException, OverflowError) as error:
-                raise InputError(f"{path}: the ids fit no one type of column: {error}") from None
-
-
-def _files(paths: Sequence[Path]) -> list[str]:
-    """Folders give the files in them, but for hidden ones and those such as _SUCCESS."""
-    files = []
-    for path in map(os.fspath, paths):
-        folder = pathlib.Path(path).absolute()
-        if "://" in path:
-            files.append(path)
-        elif folder.is_dir():
-            inside = (file.relative_to(folder) for file in folder.rglob("*") if file.is_file())
-            shown = (f for f in inside if not any(part[0] in "._" for part in f.parts))
-            files += sorted(str(folder / file) for file in shown)
-        elif folder.exists():
-            files.append(str(folder))
-        else:
-            raise FileError(f"cannot read {path}: No such file or directory")
-    if not files:
-        raise InputError("the input has no files")
-    return list(dict.fromkeys(files))
-
-
-def _dataset(files: list[str], column: str, id: str, readers: int) -> tuple[Any, str, str]:
-    """The records, and the names of their text and id. Reading reserves no CPU."""
-    records = [file for file in files if file.lower().endswith(_RECORD_SUFFIXES)]
-    if records == files:
-        dataset = ray.data.from_items(files, override_num_blocks=len(files)).map_batches(
-            _read_records,  # type: ignore[arg-type]
-            fn_args=(column, id),
-            batch_format="pyarrow",
-            num_cpus=0,
-            compute=ray.data.TaskPoolStrategy(size=readers),
-        )
-        return dataset, "text", "id"
-    if records:
-        raise InputError(f"{records[0]} is not Parquet, as the other input files are")
-    try:
-        present = pyarrow.dataset.dataset(files[0]).schema.names
-    except pa.ArrowInvalid:
-        raise InputError(f"{files[0]} is neither Parquet nor named as JSON Lines") from None
-    wanted = list(dict.fromkeys([id, *column.split(",")]))
-    if missing := [name for name in wanted if name not in present]:
-        raise InputError(f"{files[0]} has no column {missing[0]!r} among {present}")
-    dataset = ray.data.read_parquet(
-        files, columns=wanted, file_extensions=None, num_cpus=0, concurrency=readers
-    )
-    return dataset, column, id
+        return pa.table({"id": ids, "embedding": embeddings, "truncated": cut})
 
 
 @contextlib.contextmanager
@@ -209,7 +135,7 @@ def embed_dataset(
     """
     if cpus_per_worker < 1 or "threads" in settings:
         raise InputError("a worker's threads are cpus_per_worker, which must be at least 1")
-    files = _files([input] if isinstance(input, str | os.PathLike) else input)
+    files = list_files([input] if isinstance(input, str | os.PathLike) else input)
     settings["threads"] = cpus_per_worker
     driver = TextEmbedding(model, **settings)  # It fails early, and fixes the revision for all.
     name, revision = driver._core.source() or ("", "")
@@ -222,11 +148,18 @@ def embed_dataset(
         if not 1 <= (workers := room if workers is None else workers) <= room:
             raise InputError(f"the cluster has room for {room} workers of {cpus_per_worker} CPUs")
         helpers = max(1, workers // 8)
-        dataset, column, id_column = _dataset(files, column, id_column, helpers)
-        dataset.context.target_max_block_size = _BLOCK_BYTES
-        dataset.map_batches(
+        # Reading and writing reserve no CPU, so the workers can have them all and starve neither.
+        records = ray.data.from_items(files, override_num_blocks=len(files))
+        records.context.target_max_block_size = _BLOCK_BYTES
+        records.map_batches(
+            read_files,  # type: ignore[arg-type]
+            fn_args=(column, id_column),
+            batch_format="pyarrow",
+            num_cpus=0,
+            compute=ray.data.TaskPoolStrategy(size=helpers),
+        ).map_batches(
             _Embedder,
-            fn_constructor_args=(os.fspath(name), revision, settings, column, id_column),
+            fn_constructor_args=(os.fspath(name), revision, settings),
             batch_format="pyarrow",
             num_cpus=cpus_per_worker,
             compute=ray.data.ActorPoolStrategy(min_size=1, max_size=workers, initial_size=workers),

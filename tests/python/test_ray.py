@@ -85,7 +85,7 @@ def kill_a_busy_worker(killed, stop):
                 busy = "_Embedder)).submit" in " ".join(worker.cmdline())
             except psutil.Error:
                 continue
-            if busy and time.time() - seen.setdefault(worker.pid, time.time()) > 1:
+            if busy and time.time() - seen.setdefault(worker.pid, time.time()) > 0.3:
                 os.kill(worker.pid, signal.SIGKILL)
                 return killed.append(worker.pid)
     return None
@@ -117,7 +117,7 @@ def test_bad_input_is_named_and_leaves_no_output(address, tmp_path, monkeypatch)
     Path("bad.jsonl").write_text('{"id": 1, "text": "a"}\n{"text": "b"}')
     with ray.init(address):
         for source, options, message in (
-            ("null.parquet", {}, "^the record with id 6 has None in 'text'"),
+            ("null.parquet", {}, "null.parquet: the record with id 6 has None in 'text'"),
             ("null.parquet", {"column": "body"}, "no column 'body'"),
             ("null.parquet", {"cpus_per_worker": 2}, "room for 0 workers"),
             ("bad.jsonl", {}, 'bad.jsonl, line 2: no field "id"'),
