@@ -4,6 +4,7 @@ import statistics
 import subprocess
 import sys
 import tempfile
+import warnings
 from functools import partial
 from pathlib import Path
 
@@ -57,13 +58,14 @@ def print_search_speed(model: mpnet.TextEmbedding, scratch: Path) -> None:
             7, *(partial(seconds_of, c) for c in (ours, theirs, whole))
         )
         print(
-            f"Searching {ROWS:,} vectors for {count}: {statistics.median(we):.3f} s against FAISS's "
-            f"{statistics.median(they):.3f}, {median_ratio(they, we):.2f}×. The command, with "
-            f"loading and embedding, takes {statistics.median(start_to_end):.2f} s"
+            f"Searching {ROWS:,} vectors for {count}: {statistics.median(we):.3f} s against "
+            f"FAISS's {statistics.median(they):.3f}, {median_ratio(they, we):.2f}×. "
+            f"The command, with loading and embedding, takes {statistics.median(start_to_end):.2f} s"
         )
 
 
 def main() -> None:
+    warnings.simplefilter("ignore", mpnet.TruncationWarning)
     model = mpnet.TextEmbedding()
     WORK.mkdir(exist_ok=True)
     with tempfile.TemporaryDirectory(dir=WORK) as scratch:

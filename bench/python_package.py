@@ -5,6 +5,7 @@ import statistics
 import subprocess
 import sys
 import time
+import warnings
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -102,6 +103,7 @@ def print_tokenizer_speed(folder: Path) -> None:
 
 
 def main() -> None:
+    warnings.simplefilter("ignore", mpnet.TruncationWarning)
     WORK.mkdir(exist_ok=True)
     folder = mpnet.download()
     print_import_time()

@@ -50,6 +50,7 @@ def files(real_model, tmp_path_factory):
     for name in ("queries", "corpus"):
         records = [{"id": i, "title": "", "text": text} for i, text in enumerate(TEXTS)]
         write_records(folder / f"{name}.jsonl", records)
+    (folder / "tickets.csv").write_text("ticket,subject,body\n1,Late,My card has not arrived.\n")
     write_records(folder / "qrels.jsonl", [{"query_id": 0, "doc_id": 1, "score": 1}])
     write_records(folder / "test.jsonl", labelled("tag"))
     real_model("FacebookAI/xlm-roberta-base")
