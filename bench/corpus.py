@@ -60,7 +60,7 @@ def print_search_speed(model: mpnet.TextEmbedding, scratch: Path) -> None:
         print(
             f"Searching {ROWS:,} vectors for {count}: {statistics.median(we):.3f} s against "
             f"FAISS's {statistics.median(they):.3f}, {median_ratio(they, we):.2f}×. "
-            f"The command, with loading and embedding, takes {statistics.median(start_to_end):.2f} s"
+            f"The whole command takes {statistics.median(start_to_end):.2f} s"
         )
 
 

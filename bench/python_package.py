@@ -90,14 +90,18 @@ def print_tokenizer_speed(folder: Path) -> None:
     def their_lists(texts: list[str]) -> object:
         return [(e.ids, e.attention_mask) for e in theirs.encode_batch_fast(texts)]
 
-    for name, texts in {
-        "32 sentences": data.sts_sentences()[:32],
-        "STS-B": data.sts_sentences("en-train"),
-        "SciFact": data.abstracts(),
-        "UDHR": [record["text"] for record in data.records("text/udhr.jsonl")],
+    def each(call: Callable[[list[str]], object], batches: list[list[str]]) -> object:
+        return [call(batch) for batch in batches]
+
+    sentences = data.sts_sentences("en-train")
+    for name, batches in {
+        "STS-B": [sentences],
+        "STS-B, 32 at a time,": [sentences[i : i + 32] for i in range(0, len(sentences), 32)],
+        "SciFact": [data.abstracts()],
+        "UDHR": [[record["text"] for record in data.records("text/udhr.jsonl")]],
     }.items():
         they, we = take_turns(
-            9, *(partial(seconds_of, partial(call, texts)) for call in (their_lists, ours))
+            9, *(partial(seconds_of, partial(each, call, batches)) for call in (their_lists, ours))
         )
         print(f"Tokenizing {name} into lists: {median_ratio(they, we):.1f}× tokenizers")
 
