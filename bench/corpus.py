@@ -5,6 +5,7 @@ import subprocess
 import sys
 import tempfile
 import warnings
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
@@ -24,10 +25,9 @@ def print_file_speed(model: mpnet.TextEmbedding, scratch: Path) -> None:
     sentences = list(dict.fromkeys(data.sts_sentences("en-train")))
     for name, texts in {"short": sentences[:3500], "long": data.abstracts()[:150]}.items():
         path = data.write_texts(scratch / "texts.jsonl", texts)
-        calls = [partial(model.embed, texts)]
-        calls += [
-            partial(mpnet.embed_file, model, path, scratch / f"a.{x}") for x in ("npy", "jsonl")
-        ]  # type: ignore[misc]
+        calls: list[Callable[[], object]] = [partial(model.embed, texts)]
+        for name_of_output in ("a.npy", "a.jsonl"):
+            calls.append(partial(mpnet.embed_file, model, path, scratch / name_of_output))
         memory, npy, lines = take_turns(5, *(partial(seconds_of, call) for call in calls))
         print(
             f"File to file, {name}: {median_ratio(memory, npy):.1%} of memory's speed into .npy, "
@@ -53,7 +53,7 @@ def print_search_speed(model: mpnet.TextEmbedding, scratch: Path) -> None:
         if [[hit.row for hit in hits] for hits in ours()] != theirs()[1].tolist():
             print("The two differ in some top ten", file=sys.stderr)
         command = [COMMAND, "search", "--vectors", scratch / "corpus.npy", "-m", mpnet.download()]
-        whole = partial(subprocess.check_output, [*command, "--", *claims[:count]])  # type: ignore[list-item]
+        whole = partial(subprocess.check_output, [*command, "--", *claims[:count]])
         we, they, start_to_end = take_turns(
             7, *(partial(seconds_of, c) for c in (ours, theirs, whole))
         )

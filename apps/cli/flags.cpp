@@ -101,29 +101,35 @@ Flags& Flags::texts(const std::string& help) {
   return *this;
 }
 
-Flags& Flags::input() {
-  ReadOptions& reading = arguments_.reading;
-  group("Reading tables")
-      .parsed("--input-format", "FORMAT", "txt, jsonl, json, csv or tsv; default: by the extension",
-              [&](const std::string& name) { reading.format = parse_text_format(name); })
-      .parsed("--column", "NAME[,NAME]", "The field with the text; several are joined",
+Flags& Flags::reading(const std::string& dashes, ReadOptions& options) {
+  parsed(dashes + "input-format", "FORMAT",
+         "txt, jsonl, json, csv or tsv; default: by the extension",
+         [&](const std::string& name) { options.format = parse_text_format(name); })
+      .parsed(dashes + "column", "NAME[,NAME]", "The field with the text; several are joined",
               [&](const std::string& name) {
-                reading.column = reading.column ? *reading.column + ',' + name : name;
+                options.column = options.column ? *options.column + ',' + name : name;
               });
   last_->trigger_on_parse();
-  text("--id-column", "NAME", reading.id_column, "Carried into JSON output; default: id, if any")
-      .text("--encoding", "NAME", reading.encoding, "Such as cp1252; default: UTF-8")
-      .parsed("--delimiter", "CHARACTER", "Or tab; default: the header's",
-              [&](const std::string& name) { reading.delimiter = parse_delimiter(name); })
-      .count("--header-line", reading.header_line, "Default: the line with the text's column")
-      .action("--no-header", "The columns are then named 1, 2, ...",
-              [&] { reading.header_line = 0; })
-      .choice<char>("--decimal", reading.decimal, {{",", ','}, {".", '.'}},
-                    "The decimal mark in scores");
-  command_.add_flag_function(
-      "--quotes,!--no-quotes", [&](std::int64_t yes) { reading.quotes = yes > 0; },
-      "Whether quotation marks enclose fields");
-  return group("Input and output")
+  return text(dashes + "id-column", "NAME", options.id_column,
+              "Carried into the output; default: id, if any")
+      .text(dashes + "encoding", "NAME", options.encoding, "Such as cp1252; default: UTF-8")
+      .parsed(dashes + "delimiter", "CHARACTER", "Or tab; default: the header's",
+              [&](const std::string& name) { options.delimiter = parse_delimiter(name); })
+      .count(dashes + "header-line", options.header_line,
+             "Default: the line with the text's column")
+      .action(dashes + "no-header", "The columns are then named 1, 2, ...",
+              [&] { options.header_line = 0; })
+      .action(dashes + "quotes", "Quotation marks always enclose fields",
+              [&] { options.quotes = true; })
+      .action(dashes + "no-quotes", "They are plain text", [&] { options.quotes = false; })
+      .action(dashes + "short-rows", "Rows may leave out their last fields",
+              [&] { options.short_rows = true; });
+}
+
+Flags& Flags::input() {
+  return group("Reading tables")
+      .reading("--", arguments_.reading)
+      .group("Input and output")
       .text("-i,--input", "FILE", arguments_.input, "A file of records; by default standard input")
       .toggle("--json", arguments_.json, "Print one JSON object a line");
 }

@@ -50,10 +50,12 @@ class Flags {
   Flags& toggle(const std::string& flag, bool& value, const std::string& help);
   Flags& action(const std::string& flag, const std::string& help, std::function<void()> act);
   Flags& any_flags();
-  Flags& required();  ///< The last flag.
+  Flags& group(const std::string& name);  ///< In the help, for the flags that follow.
+  Flags& required();                      ///< The last flag.
 
   /// The groups that several commands share.
   Flags& texts(const std::string& help);
+  Flags& reading(const std::string& dashes, ReadOptions& options);
   Flags& input();
   Flags& output(const std::string& help);
   Flags& model_name(const std::string& flag, const std::string& help);
@@ -66,7 +68,6 @@ class Flags {
 
  private:
   static std::size_t whole_number(const std::string& text, std::size_t least);
-  Flags& group(const std::string& name);
 
   CLI::App& command_;
   Arguments& arguments_;

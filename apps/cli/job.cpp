@@ -43,6 +43,8 @@ void Job::run(const std::function<JobProgress(const FileJob&)>& work,
   if (job_.output() != "-") std::ranges::for_each(std::array{SIGINT, SIGTERM}, catch_once);
   const JobProgress done = work(job_);
   report_truncation(done.truncated, done.texts, max_length);
+  std::ranges::for_each(done.remarks, note);
+  if (done.texts == 0) note("the input has no records");
   if (done.empty == 0 || job_.input().rows) return;
   note(fmt::format(
       "{} of {} texts {}", done.empty, done.texts,
@@ -60,6 +62,7 @@ std::map<std::string, std::string> Job::settings_of(const Sourced& model) const 
           {"model", source.name},
           {"revision", source.revision},
           {"compute_type", std::string(to_string(a.settings.compute_type))},
+          {"device", a.settings.device},
           {"max_length", count(a.settings.max_length)},
           {"overflow", std::string(to_string(a.settings.overflow))},
           {"top_k", count(a.top_k)},

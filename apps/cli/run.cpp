@@ -42,10 +42,10 @@ void add_embedding_commands(CLI::App& app, Arguments& a) {
       .texts("The queries")
       .text("--vectors", "FILE", a.vectors, "The .npy file that embed wrote; -i is its input").required()
       .text("--queries", "FILE", a.queries, "A file of queries")
-      .text("--query-column", "NAME", a.query_reading.column, "Its field; default: text")
       .count("--top-k", a.top_k, "Records to show for each query; default: 10")
       .text("--reranker", "ID|FOLDER", a.reranker, "A cross-encoder to order the closest again")
       .count("--candidates", a.candidates, "How many it sees; default: " + std::to_string(a.candidates))
+      .group("Reading the queries").reading("--query-", a.query_reading)
       .input().text("-o,--output", "FILE", a.output, kLines)
       .model().speed().embedding().prompt_name();
   add_command(app, a, "ray", refuse_ray, "Embed a dataset on a Ray cluster")
@@ -99,6 +99,7 @@ void add_head_commands(CLI::App& app, Arguments& a) {
       .input()
       .text("--second-column", "NAME", a.second_column, "The second text, context or choices")
       .text("--label-column", "NAME", a.label_column, "The label, score, tags or answers")
+      .choice<char>("--decimal", a.reading.decimal, {{",", ','}, {".", '.'}}, "The mark in scores")
       .text("--corpus", "FILE", a.corpus, "For search: the documents; -i gives the queries")
       .text("--qrels", "FILE", a.judgements, "For search: which documents are relevant")
       .model().speed().embedding();

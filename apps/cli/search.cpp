@@ -1,5 +1,7 @@
 #include <fmt/format.h>
 
+#include <regex>
+
 #include "report.h"
 #include "texts.h"
 
@@ -9,8 +11,12 @@ namespace {
 std::vector<Row> queries_of(const Arguments& arguments) {
   if (arguments.texts.empty() == !arguments.queries)
     throw UsageError("give either queries as arguments, or a file of them with --queries");
-  if (arguments.queries)
-    return read_rows(Table::of_texts(*arguments.queries, arguments.query_reading));
+  try {
+    if (arguments.queries)
+      return read_rows(Table::of_texts(*arguments.queries, arguments.query_reading));
+  } catch (const InputError& error) {
+    throw InputError(std::regex_replace(error.what(), std::regex(" --"), " --query-"));
+  }
   std::vector<Row> rows;
   for (const std::string& text : arguments.texts) rows.push_back({{text}});
   return rows;
@@ -31,7 +37,9 @@ void show(const Arguments& arguments, const Row& query, std::size_t number, cons
   if (!lines.json()) {
     if (arguments.queries || arguments.texts.size() > 1)
       lines.add_plain(fmt::format("{}\t", number));
-    return lines.add_plain(fmt::format("{}\t{:.4f}{}{}\n", hit.index, hit.score,
+    const JsonObject id = hit.id.empty() ? JsonObject(hit.index) : JsonObject::parse(hit.id);
+    const std::string name = id.is_string() ? id.get<std::string>() : id.dump();
+    return lines.add_plain(fmt::format("{}\t{:.4f}{}{}\n", printable(name), hit.score,
                                        arguments.input ? "\t" : "", printable(hit.text)));
   }
   JsonObject result{{"index", hit.index}, {"score", shortest(hit.score)}, {"query", number}};
@@ -49,6 +57,7 @@ void search(const Arguments& arguments) {
     throw UsageError("--reranker needs the texts; give -i");
   Results results(arguments);
   refuse_to_overwrite(arguments, arguments.queries);
+  refuse_to_overwrite(arguments, arguments.vectors.value_or("") + ".chunks.jsonl");
   const std::vector<Row> queries = queries_of(arguments);
   const VectorIndex index(arguments.vectors.value_or(""),
                           arguments.model_given ? std::optional(arguments.model) : std::nullopt,

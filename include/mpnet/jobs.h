@@ -19,8 +19,9 @@ namespace mpnet {
 
 /// `total` is 0 for a pipe until it ends. Every figure includes the earlier runs' rows.
 struct JobProgress : Progress {
-  std::size_t empty = 0;    ///< Rows whose first text is blank.
-  std::size_t resumed = 0;  ///< Rows that earlier runs had finished.
+  std::size_t empty = 0;               ///< Rows whose first text is blank.
+  std::size_t resumed = 0;             ///< Rows that earlier runs had finished.
+  std::vector<std::string> remarks{};  ///< At the end, the reader's.
 };
 
 struct JobOptions {
@@ -52,13 +53,16 @@ struct Work {
   std::function<void(const Row&)> check{};
 
   struct Finished {
-    std::filesystem::path output;  ///< The name that the first output is about to get,
-    std::filesystem::path draft;   ///< and the one that it has.
+    std::filesystem::path draft;  ///< The first output so far.
     std::size_t rows;
     std::string input_hash;
   };
-  std::size_t header_size = 0;  ///< Room at the start of the first output, for what `finish` gives.
-  std::function<std::string(const Finished&)> finish{};
+  struct Ending {
+    std::string header{};                        ///< For the start of the first output.
+    std::map<std::string, std::string> notes{};  ///< The texts of further files, by their suffixes.
+  };
+  std::size_t header_size = 0;
+  std::function<Ending(const Finished&)> finish{};
 };
 
 /// Reading and writing overlap with computing. An output gets its name only when it is complete,

@@ -19,7 +19,7 @@ enum class TextFormat { txt, jsonl, json, csv, tsv };
 TextFormat parse_text_format(std::string_view name);
 std::string_view to_string(TextFormat format);
 
-/// One character, or "tab".
+/// One ASCII character, or "tab".
 char parse_delimiter(std::string_view name);
 
 inline constexpr std::size_t kLongestRecord = 64 << 20;  ///< In bytes.
@@ -36,6 +36,7 @@ struct ReadOptions {
   std::optional<char> delimiter{};
   std::optional<std::size_t> header_line{};  ///< From 1. With 0 the columns are named 1, 2, …
   std::optional<bool> quotes{};              ///< Whether quotation marks enclose fields.
+  std::optional<bool> short_rows{};          ///< Whether rows may leave out their last fields.
   std::optional<char> decimal{};             ///< ',' or '.'
 };
 
@@ -109,6 +110,8 @@ class RowReader {
   /// False if `next` would have to wait for a pipe.
   bool ready() const;
   std::string name() const;
+  /// What it has passed over so far, in sentences for the user.
+  std::vector<std::string> remarks() const;
   /// Of the file's bytes. It is whole once the last row has been passed.
   std::string hash() const;
 

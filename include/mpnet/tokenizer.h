@@ -141,6 +141,7 @@ class MPNetTokenizer {
   const SpecialIds& special_ids() const;
   std::size_t vocab_size() const;  ///< With the added tokens.
   std::optional<std::size_t> model_max_length() const;
+  bool pads_left() const;
 
  private:
   friend class TextEmbedding;

@@ -106,6 +106,18 @@ void bind_embedding(nb::module_& module) {
             return without_gil([&] { return model.token_count(viewed); });
           },
           nb::arg("text").none())
+      .def("similarity",
+           [](const TextEmbedding& model, const Vectors& a, const Vectors& b) {
+             return to_numpy(without_gil([&] { return model.similarity(view_of(a), view_of(b)); }));
+           })
+      .def("search",
+           [](const TextEmbedding& model, const Vectors& queries, const Vectors& corpus,
+              const nb::kwargs& keywords) {
+             std::size_t count = corpus.shape(0);
+             Keywords(keywords).read("top_k", count);
+             return pairs_of(without_gil(
+                 [&] { return model.search(view_of(queries), view_of(corpus), count); }));
+           })
       .def("tokenizer", &TextEmbedding::tokenizer)
       .def("prompt", [](const TextEmbedding& model) { return model.describe().at("prompt"); })
       .def("config", config_of)

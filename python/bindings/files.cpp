@@ -23,6 +23,7 @@ ReadOptions reading_from(const Keywords& given) {
       .read("delimiter", options.delimiter, parse_delimiter)
       .read("header_line", options.header_line)
       .read("quotes", options.quotes)
+      .read("short_rows", options.short_rows)
       .read("decimal", options.decimal, parse_decimal);
   return options;
 }
@@ -57,7 +58,7 @@ Dictionary embed_file(const TextEmbedding& model, const fs::path& input, const f
                       const nb::dict& keywords) {
   const Keywords given(keywords);
   Follower follower(given["on_progress"]);
-  JobOptions job{.on_progress = follower.callback(), .check_interrupt = check_signals};
+  JobOptions job{.on_progress = follower.callback(), .check_interrupt = check_signals_now};
   EmbedFileOptions options{embed_options_from(given)};
   given.read("restart", job.restart).read("chunks", options.chunks);
   const Table table = Table::of_texts(input, reading_from(given));

@@ -18,12 +18,15 @@ bool is_due(Clock::time_point& next) {
 
 }  // namespace
 
-void check_signals() {
-  thread_local Clock::time_point next;
-  if (!is_due(next) || syscall(SYS_gettid) != getpid()) return;  // Only the main thread has them.
+void check_signals_now() {
+  if (syscall(SYS_gettid) != getpid()) return;  // Only the main thread has them.
   with_gil([] {
     if (PyErr_CheckSignals() != 0) throw nb::python_error();
   });
+}
+
+void check_signals() {
+  if (thread_local Clock::time_point next; is_due(next)) check_signals_now();
 }
 
 ProgressCallback Follower::callback() {

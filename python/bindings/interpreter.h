@@ -56,7 +56,9 @@ auto with_gil(const Work& work) {
   return work();
 }
 
-/// For Settings::check_interrupt: runs Python's signal handlers, ten times a second.
+/// Runs Python's signal handlers, and throws what they raise.
+void check_signals_now();
+/// The same, but only ten times a second.
 void check_signals();
 
 /// Follows one call. It passes (done, total) to a Python function or None, on the calling thread

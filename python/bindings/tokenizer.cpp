@@ -174,6 +174,7 @@ void bind_tokenizer(nb::module_& module) {
       .def("token_to_id", &MPNetTokenizer::token_to_id)
       .def("is_special", &MPNetTokenizer::is_special)
       .def("special_ids", special_ids)
+      .def("pads_left", &MPNetTokenizer::pads_left)
       .def("vocab_size", &MPNetTokenizer::vocab_size)
       .def("model_max_length", &MPNetTokenizer::model_max_length);
 }

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import sys
-from collections.abc import Callable, Iterable, Mapping, Set
+from collections.abc import Callable, Iterable, Mapping
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from .errors import InputError
@@ -23,7 +23,11 @@ OnProgress: TypeAlias = Callable[[int, int], object] | None
 def as_list(column: Any, name: str) -> list[Any]:
     # Iterating over a table or a mapping would give its keys, and a set has no rows.
     table = hasattr(column, "columns") or hasattr(column, "column_names")
-    if table or isinstance(column, Mapping | Set | bytes | bytearray) or not _iterable(column):
+    if (
+        table
+        or isinstance(column, Mapping | set | frozenset | bytes | bytearray)
+        or not _iterable(column)
+    ):
         kind = "None" if column is None else f"of type {type(column).__name__}"
         remedy = "; give one of its columns" if table else ""
         raise TypeError(f"{name} is {kind}, but must be a str or a sequence of them{remedy}")
@@ -50,10 +54,19 @@ def to_tensor(array: Any) -> Any:
     return torch.from_numpy(array)
 
 
+def require_device(device: object, own: str = "cpu") -> None:
+    if str(device) != own:
+        raise InputError(f"device={device!r} is not supported; the model is on {own!r}")
+
+
 def as_array(values: Any, name: str) -> NDArray[Any]:
     import numpy as np
 
-    if is_tensor(values):
+    if isinstance(values, list | tuple) and values and is_tensor(values[0]):
+        values = [as_array(row, name) for row in values]
+    elif is_tensor(values):
+        if values.requires_grad and sys.modules["torch"].is_grad_enabled():
+            raise InputError(f"{name} requires a gradient, which would be lost here; detach it")
         values = values.detach().cpu()
         values = (values.float() if values.is_floating_point() else values).numpy()
     try:

@@ -18,7 +18,7 @@ def _parser() -> argparse.ArgumentParser:
     add("-o", "--output", required=True, metavar="FOLDER", help="a new or empty folder")
     add("-m", "--model", metavar="ID|FOLDER", help=f"default: {_core.DEFAULT_MODEL}")
     add("--column", metavar="NAME[,NAME]", help="the text's field; several are joined")
-    add("--id-column", metavar="NAME", help="default: id")
+    add("--id-column", metavar="NAME", help="default: id or _id")
     add("--address", help="a cluster to join; by default a local Ray is started")
     add("--cpus-per-worker", type=int, metavar="N", help="default: 1")
     add("--workers", type=int, metavar="N", help="default: as many as the cluster has room for")

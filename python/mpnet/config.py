@@ -3,14 +3,25 @@
 from __future__ import annotations
 
 import json
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NoReturn
 
 from . import _core
 from ._inputs import Path
+from .errors import InputError
 from .settings import HubSettings, checked
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
+
+
+class _ReadOnly(dict[Any, Any]):
+    def _refuse(self, *arguments: Any, **keywords: Any) -> NoReturn:
+        raise TypeError("assign a whole new id2label rather than changing this copy")
+
+    __setitem__ = __delitem__ = __ior__ = clear = pop = popitem = setdefault = update = _refuse
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return dict, (dict(self),)
 
 
 class MPNetConfig(_core.Config):
@@ -18,12 +29,19 @@ class MPNetConfig(_core.Config):
 
     def __init__(self, **fields: Any) -> None:
         super().__init__()
+        label2id = fields.pop("label2id", None)
+        if label2id and "id2label" not in fields:
+            fields["id2label"] = {number: label for label, number in label2id.items()}
+        if len({fields[name] for name in fields.keys() & {"num_labels", "num_classes"}}) > 1:
+            raise InputError("num_labels and num_classes are one field, but differ")
         # Given both, the count is checked against the names.
         for name in sorted(fields, key=lambda name: name != "id2label"):
             if not isinstance(getattr(_core.Config, name, None), property):
                 raise TypeError(f"MPNetConfig has no field {name!r}")
             setattr(self, name, fields[name])
         self.validate()
+        if label2id and label2id != self.label2id:
+            raise InputError("label2id is not the reverse of id2label")
 
     @classmethod
     def from_pretrained(
@@ -52,7 +70,14 @@ class MPNetConfig(_core.Config):
 
     @property
     def label2id(self) -> dict[str, int]:
-        return {label: number for number, label in self.id2label.items()}
+        return _ReadOnly({label: number for number, label in self.id2label.items()})
+
+    def __getattribute__(self, name: str) -> Any:
+        """The extension gives copies, so a change to one would be lost."""
+        value = super().__getattribute__(name)
+        if name == "id2label":
+            return _ReadOnly(value)
+        return tuple(value) if name == "architectures" else value
 
     def __setattr__(self, name: str, value: Any) -> None:
         if self.__dict__.get("_frozen"):

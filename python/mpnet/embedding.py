@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypedDict
+from typing import TYPE_CHECKING, Literal, NamedTuple, TypedDict
 
 from . import _core
 from ._core import DEFAULT_MODEL
@@ -80,16 +80,13 @@ class TextEmbedding(Loaded):
 
     def similarity(self, a: ArrayLike, b: ArrayLike) -> Floats:
         """Every row of `a` against every row of `b`, by the model's own function."""
-        return _core.similarity(as_vectors(a, "a"), as_vectors(b, "b"), **self._comparing())
+        return self._core.similarity(as_vectors(a, "a"), as_vectors(b, "b"))
 
     def search(self, queries: ArrayLike, corpus: ArrayLike, top_k: int = 10) -> list[list[Hit]]:
         """Each query vector's closest rows, exactly. A memory-mapped corpus is read in place."""
         vectors = as_vectors(queries, "queries"), as_vectors(corpus, "corpus")
-        found = _core.search(*vectors, top_k=top_k, **self._comparing())
+        found = self._core.search(*vectors, top_k=top_k)
         return [[Hit(*hit) for hit in hits] for hits in found]
-
-    def _comparing(self) -> dict[str, Any]:
-        return {"function": self._core.config()["similarity"], "threads": self.threads}
 
     def token_count(self, text: str) -> int:
         """The text's uncut length, with <s> and </s> but no prompt."""
@@ -101,7 +98,7 @@ class TextEmbedding(Loaded):
 
     @property
     def tokenizer(self) -> MPNetTokenizer:
-        return MPNetTokenizer(self._core.tokenizer(), self.max_length)
+        return MPNetTokenizer(self._core.tokenizer(), self.max_length, frozen=True)
 
     @property
     def dimension(self) -> int:

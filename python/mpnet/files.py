@@ -26,6 +26,7 @@ class ReadOptions(TypedDict, total=False):
     delimiter: str | None
     header_line: int | None
     quotes: bool | None
+    short_rows: bool | None
     decimal: Literal[",", "."] | None
 
 

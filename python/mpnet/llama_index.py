@@ -29,6 +29,9 @@ class MPNetEmbedding(BaseEmbedding):
         }
         model = TextEmbedding(model_name, **settings)
         settings.pop("token", None)
+        settings = {
+            k: os.fspath(v) if isinstance(v, os.PathLike) else v for k, v in settings.items()
+        }
         keywords.setdefault("embed_batch_size", 256)
         super().__init__(model_name=os.fspath(model_name), **keywords)
         self.settings, self._model = dict(sorted(settings.items())), model

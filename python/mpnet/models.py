@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any, TypedDict
 
 from . import _core
-from ._inputs import Path, as_array, as_integers
+from ._inputs import Path, as_array, as_integers, require_device
 from ._loaded import Loaded
 from .config import MPNetConfig
 from .errors import InputError
@@ -24,6 +24,7 @@ class Inputs(TypedDict, total=False):
     token_type_ids: ArrayLike | None  # MPNet has no use for them.
     output_hidden_states: bool | None
     output_attentions: bool | None
+    return_dict: bool | None  # The result serves as either.
 
 
 class ModelOutput(tuple[Any, ...]):
@@ -48,6 +49,9 @@ class ModelOutput(tuple[Any, ...]):
 
     def __getitem__(self, key: Any) -> Any:
         return self.__dict__[key] if isinstance(key, str) else super().__getitem__(key)
+
+    def __contains__(self, name: object) -> bool:
+        return name in self.__dict__
 
     def keys(self) -> list[str]:
         return list(self.__dict__)
@@ -92,6 +96,10 @@ class MPNetPretrainedModel(Loaded):
     def compute_type(self) -> str:
         """The one in use, which is never "auto"."""
         return str(self._core.compute_type())
+
+    def to(self, device: object) -> Self:
+        require_device(device, self._settings.get("device") or "cpu")
+        return self
 
     def eval(self) -> Self:
         """It is always in that mode."""

@@ -19,7 +19,7 @@ from ray._private import ray_constants
 
 from . import _core
 from ._inputs import Path
-from ._ray_input import list_files, read_files
+from ._ray_input import check_files, list_files, read_files
 from .embedding import TextEmbedding
 from .errors import (
     Error,
@@ -46,7 +46,7 @@ class _Embedder:
         if (source := self.model._core.source()) and source[1] != revision:
             raise ModelError(f"{name} holds another model on this node than on the driver")
 
-    def __call__(self, batch: pa.Table) -> pa.Table:
+    def __call__(self, batch: pa.Table) -> Iterator[pa.Table]:
         ids, texts = batch["id"], batch["text"].to_pylist()
         with warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("always", TruncationWarning)
@@ -59,7 +59,7 @@ class _Embedder:
             prompt = self.model._core.prompt()
             cut = [self.model.token_count(prompt + t) > self.model.max_length for t in texts]
         embeddings = pa.FixedSizeListArray.from_arrays(vectors.ravel(), self.model.dimension)
-        return pa.table({"id": ids, "embedding": embeddings, "truncated": cut})
+        yield pa.table({"id": ids, "embedding": embeddings, "truncated": cut})
 
 
 @contextlib.contextmanager
@@ -102,7 +102,7 @@ def _draft_of(output: str) -> Iterator[str]:
 
 @contextlib.contextmanager
 def _own_errors() -> Iterator[None]:
-    """Ray wraps a worker's exception in its own."""
+    """Ray wraps a worker's exception in its own, and keeps it only if a generator raised it."""
     try:
         yield
     except Exception as error:
@@ -121,7 +121,7 @@ def embed_dataset(
     model: Path = _core.DEFAULT_MODEL,
     *,
     column: str = "text",
-    id_column: str = "id",
+    id_column: str | None = None,
     address: str | None = None,
     cpus_per_worker: int = 1,
     workers: int | None = None,
@@ -143,7 +143,8 @@ def embed_dataset(
     del driver
 
     with _draft_of(os.fspath(output)) as draft, _connected(address), _own_errors():
-        cpus = [node["Resources"].get("CPU", 0) for node in ray.nodes() if node["Alive"]]
+        nodes = ray.nodes()  # type: ignore[no-untyped-call]
+        cpus = [node["Resources"].get("CPU", 0) for node in nodes if node["Alive"]]
         room = sum(int(count) // cpus_per_worker for count in cpus)
         if not 1 <= (workers := room if workers is None else workers) <= room:
             raise InputError(f"the cluster has room for {room} workers of {cpus_per_worker} CPUs")
@@ -151,13 +152,18 @@ def embed_dataset(
         # Reading and writing reserve no CPU, so the workers can have them all and starve neither.
         records = ray.data.from_items(files, override_num_blocks=len(files))
         records.context.target_max_block_size = _BLOCK_BYTES
-        records.map_batches(
-            read_files,  # type: ignore[arg-type]
-            fn_args=(column, id_column),
-            batch_format="pyarrow",
-            num_cpus=0,
-            compute=ray.data.TaskPoolStrategy(size=helpers),
-        ).map_batches(
+        reading: dict[str, Any] = {
+            "fn_args": (column, id_column),
+            "batch_format": "pyarrow",
+            "num_cpus": 0,
+            "compute": ray.data.TaskPoolStrategy(size=helpers),
+        }
+        # A bad row should not be found after hours of work.
+        checked = records.map_batches(check_files, **reading)  # type: ignore[arg-type]
+        types = {row["type"] for row in checked.take_all()}
+        if len(types) > 1:
+            raise InputError(f"the ids are of several types: {', '.join(sorted(types))}")
+        records.map_batches(read_files, **reading).map_batches(  # type: ignore[arg-type]
             _Embedder,
             fn_constructor_args=(os.fspath(name), revision, settings),
             batch_format="pyarrow",
@@ -168,7 +174,7 @@ def embed_dataset(
             min_rows_per_file=_ROWS_A_FILE,
             ray_remote_args={"num_cpus": 0},
             concurrency=helpers,
-            mode="append" if draft != os.fspath(output) else "error",
+            mode=ray.data.SaveMode.ERROR if "://" in draft else ray.data.SaveMode.APPEND,
         )
         written = pyarrow.dataset.dataset(draft)
         rows = int(written.count_rows())

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, TypedDict
 
 from . import _core, util
-from ._inputs import Path, Texts, to_tensor
+from ._inputs import Path, Texts, require_device, to_tensor
 from ._progress import ProgressBar
 from .embedding import TextEmbedding
 from .errors import InputError
@@ -14,6 +14,19 @@ from .tokenizer import MPNetTokenizer
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
+
+
+class EncodeOptions(TypedDict, total=False):
+    batch_size: int
+    show_progress_bar: bool | None
+    output_value: Literal["sentence_embedding", "token_embeddings"]
+    precision: Literal["float32", "binary", "ubinary"]
+    convert_to_numpy: bool
+    convert_to_tensor: bool
+    device: str | None
+    normalize_embeddings: bool
+    truncate_dim: int | None
+    sentences: Texts | None
 
 
 def _require(name: str, value: object, *honoured: object) -> None:
@@ -38,7 +51,6 @@ class SentenceTransformer:
         similarity_fn_name: str | None = None,
         truncate_dim: int | None = None,
         cache_folder: Path | None = None,
-        local_files_only: bool = False,
         trust_remote_code: bool = False,
         backend: Literal["torch"] = "torch",
         model_kwargs: dict[str, Any] | None = None,
@@ -54,12 +66,8 @@ class SentenceTransformer:
         _require("config_kwargs", config_kwargs, None, {})
         if cache_folder is not None:
             settings["cache_dir"] = cache_folder
-        if local_files_only:
-            settings["offline"] = True
-        token: object = settings.get("token")
-        if isinstance(token, bool):  # True asks for the stored one, and False for none.
-            settings["token"] = None if token else ""
-        self.device = settings["device"] = str(settings.get("device") or "cpu")
+        device = settings.get("device")
+        self.device = settings["device"] = "cpu" if device is None else str(device)
 
         self._model = TextEmbedding(model_name_or_path, **settings)
         config = self._model._core.config()
@@ -92,7 +100,7 @@ class SentenceTransformer:
 
     @property
     def tokenizer(self) -> MPNetTokenizer:
-        return MPNetTokenizer(self._model._core.tokenizer(), self.max_seq_length)
+        return MPNetTokenizer(self._model._core.tokenizer(), self.max_seq_length, frozen=True)
 
     def encode(
         self,
@@ -110,7 +118,7 @@ class SentenceTransformer:
         truncate_dim: int | None = None,
         *,
         sentences: Texts | None = None,
-        task: Literal["query", "document"] | None = None,
+        _role: Literal["query", "document"] | None = None,
     ) -> Any:
         """A vector for a str, or a row for each of several texts.
 
@@ -120,7 +128,7 @@ class SentenceTransformer:
         tokens = output_value == "token_embeddings"
         _require("output_value", output_value, "sentence_embedding", "token_embeddings")
         _require("precision", precision, "float32", "binary", "ubinary")
-        _require("device", str(device or self.device), self.device)
+        require_device(self.device if device is None else device, self.device)
         if batch_size < 1:
             raise InputError(f"batch_size is {batch_size}, but must be at least 1")
         if prompt is not None and prompt_name is not None:
@@ -136,7 +144,7 @@ class SentenceTransformer:
             texts,
             prompt=prompt,
             prompt_name=prompt_name,
-            role=task,
+            role=_role,
             normalize=normalize_embeddings,
             on_progress=ProgressBar("embedding", "texts") if show_progress_bar else None,
         )
@@ -148,13 +156,25 @@ class SentenceTransformer:
             result = [to_tensor(row) for row in result]
         return result[0] if isinstance(texts, str) else result
 
-    def encode_query(self, *arguments: Any, **keywords: Any) -> Any:
+    def encode_query(
+        self,
+        inputs: Texts | None = None,
+        prompt_name: str | None = None,
+        prompt: str | None = None,
+        **options: Unpack[EncodeOptions],
+    ) -> Any:
         """`encode` with the checkpoint's prompt for queries, if it has one."""
-        return self.encode(*arguments, task="query", **keywords)
+        return self.encode(inputs, prompt_name, prompt, _role="query", **options)
 
-    def encode_document(self, *arguments: Any, **keywords: Any) -> Any:
+    def encode_document(
+        self,
+        inputs: Texts | None = None,
+        prompt_name: str | None = None,
+        prompt: str | None = None,
+        **options: Unpack[EncodeOptions],
+    ) -> Any:
         """`encode` with the checkpoint's prompt for documents, if it has one."""
-        return self.encode(*arguments, task="document", **keywords)
+        return self.encode(inputs, prompt_name, prompt, _role="document", **options)
 
     def similarity(self, embeddings1: Any, embeddings2: Any) -> Any:
         """Every row of the first against every row of the second, by `similarity_fn_name`."""
@@ -184,8 +204,11 @@ class SentenceTransformer:
     save_pretrained = save
 
     def to(self, device: object) -> SentenceTransformer:
-        _require("device", str(device), self.device)
+        require_device(device, self.device)
         return self
+
+    def cpu(self) -> SentenceTransformer:
+        return self.to("cpu")
 
     def eval(self) -> SentenceTransformer:
         """It is always in that mode."""

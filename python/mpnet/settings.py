@@ -10,7 +10,8 @@ class HubSettings(TypedDict, total=False):
     revision: str | None
     cache_dir: Path | None
     offline: bool | None
-    token: str | None
+    local_files_only: bool | None  # The same, under transformers' name.
+    token: str | bool | None  # True is the stored one, as None is, and False none.
 
 
 class SpeedSettings(TypedDict, total=False):
@@ -48,4 +49,9 @@ def checked(settings: Mapping[str, Any], kind: Any) -> dict[str, Any]:
     if unknown := sorted(settings.keys() - kind.__optional_keys__):
         known = ", ".join(sorted(kind.__optional_keys__))
         raise TypeError(f"unexpected setting {unknown[0]!r}; these are taken: {known}")
-    return dict(settings)
+    plain = dict(settings)
+    if plain.pop("local_files_only", None):
+        plain["offline"] = True
+    if isinstance(plain.get("token"), bool):
+        plain["token"] = None if plain["token"] else ""
+    return plain

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any, Literal, overload
 
 from . import _core
-from ._inputs import Path, as_integers, as_list, to_tensor
+from ._inputs import Path, as_integers, as_list, require_device, to_tensor
 from ._loaded import load_files, saved_files
 from .errors import InputError
 from .settings import TokenizerSettings, checked
@@ -29,6 +29,10 @@ class BatchEncoding(dict[str, Any]):
 
     def __reduce__(self) -> tuple[Any, ...]:
         return dict, (dict(self),)
+
+    def to(self, device: object) -> BatchEncoding:
+        require_device(device)
+        return self
 
     def _row(self, field: str, index: int) -> list[int]:
         return self._rows.row(field, range(len(self._rows))[index])
@@ -60,7 +64,7 @@ def _batch_of(text: Any, pair: Any, split: bool) -> tuple[bool, Any, Any]:
     )
     depth = _depth(text) - split
     if depth == 0:
-        return True, [text], None if pair is None else [pair]
+        return True, [text], None if pair in (None, "") else [pair]
     if depth == 2 and pair is None:
         if any(_depth(both) == 0 or len(both) != 2 for both in text):
             raise InputError(
@@ -73,13 +77,14 @@ def _batch_of(text: Any, pair: Any, split: bool) -> tuple[bool, Any, Any]:
 class MPNetTokenizer:
     """Text to ids and back. Any number of threads may share one."""
 
-    padding_side: Literal["left", "right"] | None = None  # None is the checkpoint's.
-
-    def __init__(self, core: _core.Tokenizer, model_max_length: int | None = None) -> None:
+    def __init__(
+        self, core: _core.Tokenizer, model_max_length: int | None = None, frozen: bool = False
+    ) -> None:
         if not isinstance(core, _core.Tokenizer):
             raise TypeError("make a tokenizer with MPNetTokenizer.from_pretrained")
         self._core = core
         self.model_max_length = model_max_length or core.model_max_length()
+        self.padding_side = "left" if core.pads_left() else "right"
         ids = core.special_ids()
         self.bos_token_id = self.cls_token_id = int(ids["bos"])
         self.eos_token_id = self.sep_token_id = int(ids["eos"])
@@ -92,6 +97,17 @@ class MPNetTokenizer:
         self.pad_token, self.mask_token = (
             None if ids[role] is None else core.id_to_token(ids[role]) for role in ("pad", "mask")
         )
+        self._settable = () if frozen else ("model_max_length", "padding_side")
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        settable = self.__dict__.get("_settable", [name])
+        if name not in settable and not name.startswith("_"):
+            raise AttributeError(
+                f"setting {name} would have no effect; only {' and '.join(settable)} can be set"
+                if settable
+                else "a model's own tokenizer cannot change; set the model's length instead"
+            )
+        super().__setattr__(name, value)
 
     @classmethod
     def from_pretrained(
@@ -101,8 +117,19 @@ class MPNetTokenizer:
         return cls(_core.Tokenizer.load(model, checked(settings, TokenizerSettings)))
 
     def save_pretrained(self, folder: Path) -> None:
-        """Writes the files that it was read from."""
+        """Writes the files that it was read from, with its length and padding side."""
+        import json
+        import pathlib
+
         self._core.save(folder)
+        source = MPNetTokenizer(self._core)
+        names = ("model_max_length", "padding_side")
+        if changed := {
+            n: getattr(self, n) for n in names if getattr(self, n) != getattr(source, n)
+        }:
+            path = pathlib.Path(folder, "tokenizer_config.json")
+            fields = json.loads(path.read_bytes()) if path.exists() else {}
+            path.write_text(json.dumps(fields | changed, indent=2) + "\n")
 
     def __call__(
         self,
@@ -128,7 +155,7 @@ class MPNetTokenizer:
     ) -> BatchEncoding:
         """Tokenizes a text, a pair or a batch of either, as transformers' tokenizer does."""
         side = padding_side or self.padding_side
-        if side not in (None, "left", "right"):
+        if side not in ("left", "right"):
             raise InputError(f"padding_side is {side!r}, but must be 'left' or 'right'")
         if return_tensors not in (None, "np", "pt"):
             raise InputError(f"return_tensors is {return_tensors!r}, but must be 'np' or 'pt'")
@@ -146,7 +173,7 @@ class MPNetTokenizer:
             overflow=return_overflowing_tokens,
             stride=stride,
             pad_to_multiple_of=pad_to_multiple_of,
-            pad_left=side and side == "left",
+            pad_left=side == "left",
             offsets=return_offsets_mapping,
         )
 
@@ -216,7 +243,10 @@ class MPNetTokenizer:
         return list(map(self._core.id_to_token, kept))
 
     def convert_tokens_to_string(self, tokens: Sequence[str]) -> str:
-        return self.decode(self.convert_tokens_to_ids(tokens))
+        ids = self.convert_tokens_to_ids(tokens)
+        if unknown := set(tokens) - set(self.convert_ids_to_tokens(ids)):
+            raise InputError(f"{min(unknown)!r} is not a token")
+        return self.decode(ids)
 
     def _wrapped(self, field: str, first: Any, second: Any) -> list[int]:
         rows = self._core.wrap(self._ids(first), None if second is None else self._ids(second))

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import Any, TypedDict
 
 from . import _core
-from ._inputs import as_vectors, is_tensor, to_tensor
+from ._inputs import as_array, as_vectors, is_tensor, to_tensor
 from .errors import InputError
 
 __all__ = [
@@ -38,8 +38,11 @@ def _all_pairs(function: str, a: Any, b: Any, threads: int | None = None) -> Any
 def _paired(function: str, a: Any, b: Any) -> Any:
     import numpy as np
 
-    scores = _core.paired_similarity(as_vectors(a, "a"), as_vectors(b, "b"), function)
-    return _like(np.array(scores, np.float32), a, b)
+    arrays = as_array(a, "a"), as_array(b, "b")
+    scores = _core.paired_similarity(
+        as_vectors(arrays[0], "a"), as_vectors(arrays[1], "b"), function
+    )
+    return _like(np.array(scores, np.float32).reshape(max(x.shape[:-1] for x in arrays)), a, b)
 
 
 def cos_sim(a: Any, b: Any) -> Any:
@@ -92,8 +95,11 @@ def semantic_search(
     if min(query_chunk_size, corpus_chunk_size) < 1:
         raise InputError("the chunk sizes must be at least 1")
     function = _FUNCTIONS.get(score_function)
-    if getattr(score_function, "__name__", None) == "similarity":
-        function = getattr(getattr(score_function, "__self__", None), "similarity_fn_name", None)
+    from . import sentence_transformer
+
+    method = getattr(score_function, "__func__", None)
+    if method is sentence_transformer.SentenceTransformer.similarity:
+        function = score_function.__self__.similarity_fn_name  # type: ignore[attr-defined]
     if function is None:
         raise InputError("score_function must be one of mpnet.util's, or a model's similarity")
     queries = as_vectors(query_embeddings, "query_embeddings")

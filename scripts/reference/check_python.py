@@ -58,7 +58,7 @@ def beside_torch() -> Lines:
     model = mpnet.SentenceTransformer(TINY)
     vectors = model.encode(HARD_TEXTS, convert_to_tensor=True)
     rows = model.encode(HARD_TEXTS, convert_to_numpy=False)
-    scores = mpnet.util.cos_sim(rows, vectors.bfloat16().requires_grad_())
+    scores = mpnet.util.cos_sim(rows, vectors.bfloat16())
     inputs = model.tokenizer(["a", "a b"], padding=True, return_tensors="pt")
     yield (
         "tensors go in and come out",

@@ -57,11 +57,17 @@ bool DelimitedRows::read_quoted(std::string_view& rest, char delimiter, Delimite
 
   const std::string_view after = end == kAbsent ? "" : after_spaces(line.substr(end));
   if (end == kAbsent || !(after.empty() || after.starts_with(delimiter))) {
-    if (!spans_lines) return false;
-    row.fault = fmt::format(
-        "a quotation mark opens a field that does not end{}; if such marks are plain text in this "
-        "file, give --no-quotes",
-        cell.size() > kLongestRecord ? fmt::format(" within {} MB", kLongestRecord >> 20) : "");
+    const bool escaped = cell.ends_with('\\');
+    if (!spans_lines && !escaped && !quotes_) return false;
+    row.fault =
+        escaped
+            ? "a backslash escapes a quotation mark; export with doubled ones instead, "
+              "or give --no-quotes to keep the marks as text"
+            : fmt::format(
+                  "a quotation mark opens a field that does not end{}; if such marks are "
+                  "plain text in this file, give --no-quotes",
+                  cell.size() > kLongestRecord ? fmt::format(" within {} MB", kLongestRecord >> 20)
+                                               : " with one");
   } else if (spans_lines && delimiter == '\t' && !quotes_ && cell.find('\t') != kAbsent) {
     row.fault = "a quoted field here holds what could be whole rows; give --quotes or --no-quotes";
   }

@@ -17,37 +17,31 @@ namespace {
 
 namespace fs = std::filesystem;
 
+struct stat status_of(const File& file) {
+  struct stat status {};
+  if (fstat(file.descriptor(), &status) != 0) file.fail_to("read");
+  return status;
+}
+
 fs::path temporary_beside(const fs::path& path) {
   return path.parent_path() / fmt::format(".mpnet-{:08x}.tmp", std::random_device{}());
 }
 
-// The file that will take another's place, removed again unless it does.
-class Draft {
- public:
-  explicit Draft(const fs::path& path, Links links = Links::follow)
-      : target_(links == Links::follow ? resolve_output(path) : path),
-        path_(temporary_beside(target_)),
-        file_(path_, "wbxe", path.string()) {}
-  Draft(const Draft&) = delete;
-  Draft& operator=(const Draft&) = delete;
-  ~Draft() { unlink(path_.c_str()); }
-
-  File& file() { return file_; }
-
-  const fs::path& target() const { return target_; }
-
-  void publish() {
-    file_.sync();
-    if (std::rename(path_.c_str(), target_.c_str()) != 0) file_.fail_to("write");
-  }
-
- private:
-  fs::path target_;
-  fs::path path_;
-  File file_;
-};
-
 }  // namespace
+
+Draft::Draft(const fs::path& path, Links links)
+    : target_(links == Links::follow ? resolve_output(path) : path),
+      path_(temporary_beside(target_)),
+      file_(path_, "wbxe", path.string()) {
+  file_.inherit_permissions(target_);
+}
+
+Draft::~Draft() { unlink(path_.c_str()); }
+
+void Draft::publish() {
+  file_.sync();
+  if (std::rename(path_.c_str(), target_.c_str()) != 0) file_.fail_to("write");
+}
 
 File::File(const fs::path& path, const char* mode, std::string name)
     : stream_(nullptr, std::fclose), name_(name.empty() ? path.string() : std::move(name)) {
@@ -117,7 +111,6 @@ void replace_file(const fs::path& path, FunctionRef<void(File&)> write, Links li
     return stream.flush();
   }
   Draft draft(path, links);
-  draft.file().inherit_permissions(draft.target());
   write(draft.file());
   draft.publish();
 }
@@ -169,15 +162,22 @@ void TextFile::write(std::string_view text) const {
   replace_file(path_, [&](File& file) { file.write(text); });
 }
 
-MappedFile::MappedFile(const fs::path& path) {
-  const File file(path, "rbe");
-  struct stat status {};
-  if (fstat(file.descriptor(), &status) != 0) file.fail_to("read");
+MappedFile::MappedFile(const fs::path& path) : file_(path, "rbe") {
+  const struct stat status = status_of(file_);
+  modified_ = status.st_mtim;
   const auto size = static_cast<std::size_t>(status.st_size);
   if (size == 0) return;
-  void* memory = mmap(nullptr, size, PROT_READ, MAP_PRIVATE, file.descriptor(), 0);
-  if (memory == MAP_FAILED) file.fail_to("map");
+  void* memory = mmap(nullptr, size, PROT_READ, MAP_PRIVATE, file_.descriptor(), 0);
+  if (memory == MAP_FAILED) file_.fail_to("map");
   bytes_ = {static_cast<std::byte*>(memory), size};
+}
+
+void MappedFile::require_unchanged() const {
+  const struct stat now = status_of(file_);
+  if (now.st_size != std::ssize(bytes_) || now.st_mtim.tv_sec != modified_.tv_sec ||
+      now.st_mtim.tv_nsec != modified_.tv_nsec) {
+    fail<FileError>("{} was written to while it was in use; load it again", file_.name());
+  }
 }
 
 MappedFile::~MappedFile() {

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdio>
+#include <ctime>
 #include <filesystem>
 #include <memory>
 #include <span>
@@ -56,6 +57,23 @@ std::filesystem::path resolve_output(const std::filesystem::path& path);
 /// What to do where a path to be written is a symbolic link.
 enum class Links { follow, replace };
 
+/// A file that will take another's place, and is removed again unless it does.
+class Draft {
+ public:
+  explicit Draft(const std::filesystem::path& path, Links links = Links::follow);
+  ~Draft();
+  Draft(const Draft&) = delete;
+  Draft& operator=(const Draft&) = delete;
+
+  File& file() { return file_; }
+  void publish();
+
+ private:
+  std::filesystem::path target_;
+  std::filesystem::path path_;
+  File file_;
+};
+
 /// Writes a file beside `path` and then renames it, so that readers see all of the old or all of
 /// the new. A device or a pipe is written directly.
 void replace_file(const std::filesystem::path& path, FunctionRef<void(File&)> write,
@@ -86,11 +104,17 @@ class MappedFile {
     return {reinterpret_cast<const char*>(bytes_.data()), bytes_.size()};
   }
 
+  /// Throws FileError if the file has been written to, after which the mapping shows other bytes,
+  /// or none. Deleting it, or renaming another over it, is no harm.
+  void require_unchanged() const;
+
   /// Takes a part out of the process's resident memory. It stays readable. Other memory is left
   /// alone.
   void evict(std::span<const std::byte> part) const;
 
  private:
+  File file_;
+  std::timespec modified_{};
   std::span<std::byte> bytes_;
 };
 

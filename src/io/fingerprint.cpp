@@ -17,6 +17,7 @@ void Fingerprint::add(std::string_view bytes) {
 
 void Fingerprint::add(const MappedFile& file) {
   constexpr std::size_t kAtOnce = 8 << 20;
+  file.require_unchanged();
   for (std::size_t first = 0; first < file.text().size(); first += kAtOnce) {
     const std::string_view part = file.text().substr(first, kAtOnce);
     add(part);

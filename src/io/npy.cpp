@@ -67,18 +67,16 @@ void write_npy(const std::filesystem::path& path, MatrixView vectors) {
   });
 }
 
-NpyVectors::NpyVectors(const std::filesystem::path& path) {
-  const auto file = std::make_shared<MappedFile>(path);
+NpyVectors::NpyVectors(const std::filesystem::path& path)
+    : file(std::make_shared<MappedFile>(path)) {
   const Header header = parse_header(file->text(), path.string());
   if (header.element_size == sizeof(float) && !header.fortran_order &&
       header.data_offset % sizeof(float) == 0) {
     const auto* values = reinterpret_cast<const float*>(file->bytes().data() + header.data_offset);
     vectors = {values, header.rows, header.columns};
-    owner = file;
   } else {
-    const auto converted = std::make_shared<Matrix>(read_npy(path));
-    vectors = *converted;
-    owner = converted;
+    file.reset();
+    vectors = converted = read_npy(path);
   }
 }
 

@@ -18,7 +18,8 @@ std::string npy_header(std::size_t rows, std::size_t columns);
 struct NpyVectors {
   explicit NpyVectors(const std::filesystem::path& path);
 
-  std::shared_ptr<const void> owner;
+  std::shared_ptr<const MappedFile> file;  ///< One of these two holds them.
+  Matrix converted;
   MatrixView vectors;
 };
 

@@ -1,7 +1,6 @@
-#include <nlohmann/json.hpp>
+#include <algorithm>
 
 #include "io/cell_record.h"
-#include "io/json.h"
 
 namespace mpnet {
 namespace {
@@ -19,8 +18,9 @@ class LineSource final : public RecordSource {
       const std::optional<std::string_view> next = stream_.next_line();
       if (!next) return std::nullopt;
       text_ = *next;
-      if (!trimmed(text_).empty()) text_line_ = number;
-      if (number == 1 && !stated_) refuse_records();
+      if (trimmed(text_).empty()) continue;
+      text_line_ = number;
+      if (line_ == 0 && !stated_) refuse_records();
     }
     return ++line_;
   }
@@ -33,14 +33,17 @@ class LineSource final : public RecordSource {
  private:
   void refuse_records() const {
     const auto refuse = [&](std::string_view what, std::string_view format) {
-      stream_.fail_at(1, "this is {}; give --input-format {}, or txt to take each line as it is",
-                      what, format);
+      stream_.fail_at(text_line_,
+                      "this is {}; give --input-format {}, or txt to take each line as it is", what,
+                      format);
     };
-    const bool whole = !nests_too_deep(text_) && nlohmann::json::accept(text_);
-    if (text_.starts_with('{') && whole) refuse("a JSON object", "jsonl");
-    if (trimmed(text_) == "[" || text_.starts_with("[{\"") || (text_.starts_with("[\"") && whole))
+    std::string start(text_.substr(0, 64));
+    std::erase_if(start, [](char c) { return c == ' ' || c == '\t'; });
+    if (start == "{" || start == "{}" || start.starts_with("{\""))
+      refuse("a JSON object", start == "{" ? "json" : "jsonl");
+    if (start == "[" || start.starts_with("[{") || start.starts_with("[\""))
       refuse("a JSON array", "json");
-    for (const char delimiter : {',', ';', '\t'}) {
+    for (const char delimiter : {',', ';', '\t', '|'}) {
       const std::vector<std::string> names = split_names(text_.substr(0, 4096), delimiter);
       const auto is_text = [](std::string name) {
         std::erase(name, '"');

@@ -18,6 +18,8 @@ class RecordSource {
 
   /// The errors of this and of the record give the cause alone.
   virtual const Record& record() = 0;
+
+  virtual std::vector<std::string> remarks() const { return {}; }
 };
 
 // The stream must outlive these.

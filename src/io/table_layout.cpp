@@ -7,8 +7,6 @@
 namespace mpnet {
 namespace {
 
-constexpr std::size_t kRowsToLookAt = 30;
-
 // The first rows as one delimiter splits them.
 struct Reading {
   char delimiter;
@@ -28,18 +26,33 @@ std::size_t filled_cells(const DelimitedRow& row) {
   return std::ranges::count_if(row.cells, [](const auto& cell) { return !trimmed(cell).empty(); });
 }
 
-bool has_spaces_after_delimiters(const DelimitedRow& row) {
-  return std::all_of(row.cells.begin() + 1, row.cells.end(),
-                     [](const std::string& cell) { return cell.empty() || cell.starts_with(' '); });
+// Such as "Notes, exported on Monday", "# Notes, all" or Excel's "sep=,".
+bool is_prose(const DelimitedRow& row) {
+  const std::string& first = row.cells[0];
+  const auto spaced = [](const std::string& cell) { return cell.empty() || cell.starts_with(' '); };
+  const auto wordy = [](const std::string& cell) {
+    return trimmed(cell).find(' ') != std::string::npos;
+  };
+  return first.starts_with("# ") || first.starts_with("sep=") ||
+         (row.cells.size() > 1 && std::all_of(row.cells.begin() + 1, row.cells.end(), spaced) &&
+          std::ranges::any_of(row.cells, wordy));
 }
 
-// A row above the header could be the true header, and ours a record with a field's name in it. It
-// is a title if it is narrower, is a comment or a sentence, or has an empty row under it.
+bool is_number(const std::string& cell) {
+  return !trimmed(cell).empty() && cell.find_first_not_of("0123456789.,- ") == std::string::npos;
+}
+
+// A row above could be the true header, and this one a record that holds a field's name. So what is
+// above must be prose or clearly narrower, or else narrow and set off by an empty row.
 bool has_only_a_title_above(std::span<const DelimitedRow> rows, std::size_t header) {
-  if (header == 0 || rows[header - 1].blank()) return true;
-  return std::ranges::all_of(rows.first(header), [&](const DelimitedRow& row) {
-    return filled_cells(row) < filled_cells(rows[header]) || row.cells[0].starts_with('#') ||
-           (has_spaces_after_delimiters(row) && !has_spaces_after_delimiters(rows[header]));
+  const std::span above = rows.first(header);
+  if (std::ranges::all_of(above, &DelimitedRow::blank)) return true;
+  if (std::ranges::any_of(rows[header].cells, is_number)) return false;
+  const std::size_t width = filled_cells(rows[header]);
+  return std::ranges::all_of(above, [&](const DelimitedRow& row) {
+    const std::size_t filled = filled_cells(row);
+    return is_prose(row) || (filled <= 1 && filled < width) || filled + 2 <= width ||
+           (filled <= 2 && above.back().blank());
   });
 }
 
@@ -71,26 +84,40 @@ TableLayout widest(std::span<const Reading> readings, const ReadOptions& options
   return best;
 }
 
-// A delimiter is one that gives every row the same number of cells.
+// The delimiter is the one that is in every row, or of several the one that splits them evenly. A
+// tab wins a tie, since texts seldom hold one.
 TableLayout without_header(const TextStream& stream, std::span<Reading> readings,
                            const ReadOptions& options, const std::string& field) {
-  TableLayout layout{.names = {options.column ? "1" : field}};
+  std::vector<std::pair<char, std::size_t>> even;
+  bool uneven = false;
   for (auto& [delimiter, rows] : readings) {
     std::erase_if(rows, [](const DelimitedRow& row) { return row.blank() || !row.fault.empty(); });
+    if (rows.empty()) continue;
     const auto [least, most] = std::ranges::minmax_element(
         rows, {}, [](const DelimitedRow& row) { return row.cells.size(); });
-    if (rows.empty() || most->cells.size() == 1) continue;
-    if (least->cells.size() != most->cells.size() && !options.delimiter) continue;
-    if (!options.column) {
-      stream.fail_at(most->line,
-                     "{:?} splits this into {} columns; give --column with the text's number, or "
-                     "--input-format txt to take each line as it is",
-                     delimiter, most->cells.size());
+    if (least->cells.size() == 1 && !options.delimiter) continue;
+    if (least->cells.size() == most->cells.size() || options.delimiter) {
+      even.emplace(delimiter == '\t' ? even.begin() : even.end(), delimiter, rows[0].cells.size());
+    } else {
+      uneven = true;
     }
-    layout = {delimiter};
-    for (std::size_t i = 1; i <= most->cells.size(); ++i) layout.names.push_back(std::to_string(i));
-    break;
   }
+  if (even.empty() && !uneven) return {.names = {options.column ? "1" : field}};
+  if (even.empty() || (even.size() > 1 && even[0].first != '\t')) {
+    stream.fail_at(1,
+                   "with no header it is unclear what separates the fields; give --delimiter, or "
+                   "--input-format txt to take each line as it is");
+  }
+  const auto [delimiter, count] = even[0];
+  if (!options.column && count == 1) return {delimiter, 0, {field}};
+  if (!options.column) {
+    stream.fail_at(1,
+                   "{:?} splits this into {} columns; give --column with the text's number, or "
+                   "--input-format txt to take each line as it is",
+                   delimiter, count);
+  }
+  TableLayout layout{delimiter};
+  for (std::size_t i = 1; i <= count; ++i) layout.names.push_back(std::to_string(i));
   return layout;
 }
 
@@ -100,7 +127,7 @@ TableLayout find_layout(const TextStream& stream, DelimitedRows& rows, const Rea
                         std::span<const std::string> fields) {
   std::vector<Reading> readings = readings_of(rows, options);
   if (options.header_line == 0) return without_header(stream, readings, options, fields[0]);
-  const TableLayout first = widest(readings, options);
+  TableLayout first = widest(readings, options);
   if (options.header_line && first.names.empty())
     stream.fail_at(*options.header_line, "no row starts here, so it cannot be the header");
   if (options.header_line || first.names.empty()) return first;
@@ -115,9 +142,10 @@ TableLayout find_layout(const TextStream& stream, DelimitedRows& rows, const Rea
   }
   if (found.empty()) {
     stream.fail_at(first.header_line,
-                   "no column {:?} among {}; name another with --column, give --header-line if the "
+                   "no column {} among {}; name another with --column, give --header-line if the "
                    "header is further down, or --no-header if there is none",
-                   fields[0], fmt::format("{}", first.names).substr(0, 300));
+                   fmt::format("{:?}", fmt::join(fields, " or ")),
+                   fmt::format("{}", first.names).substr(0, 300));
   }
   std::ranges::stable_sort(found, {}, [](const TableLayout& layout) {
     return std::pair(layout.header_line, SIZE_MAX - layout.names.size());

@@ -5,6 +5,8 @@
 
 namespace mpnet {
 
+inline constexpr std::size_t kRowsToLookAt = 30;
+
 struct TableLayout {
   char delimiter = DelimitedRows::kNoDelimiter;
   std::size_t header_line = 0;  ///< 0 if it has none.

@@ -48,6 +48,8 @@ class RecordReader {
     }
   }
 
+  std::vector<std::string> remarks() const { return source_->remarks(); }
+
   TextStream stream;
   std::size_t line = 0;
 
@@ -105,7 +107,7 @@ std::string_view to_string(TextFormat format) { return name_of(kFormats, format)
 char parse_delimiter(std::string_view name) {
   if (name == "tab" || name == "\\t") return '\t';
   if (name.size() == 1 && name.find_first_of("\"\r\n") == std::string_view::npos) return name[0];
-  fail<InputError>("the delimiter is {:?}, but must be one character, or tab", name);
+  fail<InputError>("the delimiter is {:?}, but must be one ASCII character, or tab", name);
 }
 
 void for_each_record(const std::filesystem::path& path, const ReadOptions& options,
@@ -157,6 +159,9 @@ std::optional<Row> RowReader::next() {
 }
 
 bool RowReader::ready() const { return !state_->file || state_->file->stream.ready(); }
+std::vector<std::string> RowReader::remarks() const {
+  return state_->file ? state_->file->remarks() : std::vector<std::string>();
+}
 std::string RowReader::name() const { return state_->file ? state_->file->stream.name() : ""; }
 std::string RowReader::hash() const { return state_->file ? state_->file->stream.hash() : ""; }
 

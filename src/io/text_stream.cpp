@@ -118,7 +118,9 @@ std::string_view TextStream::take(std::size_t bytes) {
   for (std::size_t end = 0; (end = valid.find(ending_, line_start)) != kAbsent; ++line_)
     line_start = end + 1;
   if (valid.size() < taken.size()) {
-    fail_at(line_, "byte {} (0x{:02X}) is not UTF-8 text; name the file's encoding with --encoding",
+    fail_at(line_,
+            "byte {} (0x{:02X}) is not UTF-8 text; remove it, or name the file's encoding with "
+            "--encoding",
             valid.size() - line_start + 1, static_cast<unsigned char>(taken[valid.size()]));
   }
   taken_ += taken.size();

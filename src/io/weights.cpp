@@ -59,6 +59,17 @@ StoredTensor StoredTensor::in_memory(const Tensor& tensor, Shape shape) {
           .read = [tensor] { return tensor.memory(); }};
 }
 
+Weights::Weights(std::string source, StoredTensors tensors)
+    : source_(std::move(source)), tensors_(std::move(tensors)) {
+  for (const auto& entry : tensors_) {
+    if (entry.second.file) files_.insert(entry.second.file.get());
+  }
+}
+
+void Weights::require_unchanged() const {
+  for (const MappedFile* file : files_) file->require_unchanged();
+}
+
 Tensor Weights::unchecked(const std::string& name, const Shape& shape) const {
   const auto found = tensors_.find(name);
   if (found == tensors_.end()) fail<ModelError>("{} has no tensor '{}'", source_, name);
@@ -78,6 +89,7 @@ Tensor Weights::unchecked(const std::string& name, const Shape& shape) const {
                      shape);
   }
 
+  if (stored.file) stored.file->require_unchanged();
   std::shared_ptr<std::byte> memory = stored.read();
   const std::size_t row_stride = stored.strides.size() == 2 ? stored.strides.front() : columns;
   const std::size_t column_stride = stored.strides.empty() ? 1 : stored.strides.back();

@@ -4,6 +4,7 @@
 #include <functional>
 #include <map>
 #include <memory>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -39,8 +40,7 @@ using StoredTensors = std::map<std::string, StoredTensor>;
 class Weights {
  public:
   /// `source` names the checkpoint in messages.
-  Weights(std::string source, StoredTensors tensors)
-      : source_(std::move(source)), tensors_(std::move(tensors)) {}
+  Weights(std::string source, StoredTensors tensors);
 
   const std::string& source() const { return source_; }
   const StoredTensors& stored() const { return tensors_; }
@@ -57,12 +57,16 @@ class Weights {
   /// For a tensor of this name that will not be read whole again.
   void evict(const std::string& name, const Tensor& tensor) const;
 
+  /// Call it before using tensors that stayed in their files.
+  void require_unchanged() const;
+
  private:
   Tensor unchecked(const std::string& name, const Shape& shape) const;
   void require_finite(const std::string& name, const Tensor& tensor) const;
 
   std::string source_;
   StoredTensors tensors_;
+  std::set<const MappedFile*> files_;
 };
 
 /// Maps a file of weights. Throws ModelError if it is only Git LFS's pointer to one.

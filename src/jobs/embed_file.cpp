@@ -59,11 +59,14 @@ void add_npy_ending(const TextEmbedding& model, const FileJob& job, bool chunks,
                  settings = work.settings](const Work::Finished& finished) {
     const MappedFile draft(finished.draft);
     const std::string_view values = draft.text().substr(kNpyHeaderSize);
-    VectorNotes{settings,      chunks,
-                finished.rows, finished.input_hash,
-                reading,       VectorNotes::sample_hash(values)}
-        .write(finished.output);
-    return npy_header(values.size() / sizeof(float) / width, width);
+    const VectorNotes notes{.settings = settings,
+                            .chunks = chunks,
+                            .records = finished.rows,
+                            .input_hash = finished.input_hash,
+                            .reading = reading,
+                            .vectors_hash = VectorNotes::sample_hash(values)};
+    return Work::Ending{npy_header(values.size() / sizeof(float) / width, width),
+                        {{VectorNotes::kSuffix, notes.text()}}};
   };
 }
 

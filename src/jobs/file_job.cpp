@@ -11,6 +11,8 @@ namespace {
 namespace fs = std::filesystem;
 using Clock = std::chrono::steady_clock;
 
+constexpr std::size_t kRowsACheck = 4096;
+
 bool is_streamed(const fs::path& path) { return path == "-" || is_stream(path); }
 
 void refuse_to_overwrite(const Table& input, const fs::path& output,
@@ -55,7 +57,7 @@ class Writer {
         const std::optional<Row> row = reader.next();
         if (!row) break;
         add_row(rows_hash_, *row);
-        if (options.check_interrupt) options.check_interrupt();
+        if (options.check_interrupt && i % kRowsACheck == 0) options.check_interrupt();
       }
       if (rows_hash_.hexadecimal() != saved->rows_hash) refuse("the input has changed");
       state_.rows_hash = saved->rows_hash;
@@ -96,9 +98,8 @@ class Writer {
     if (!state_.input_hash.empty() && rows_hash_.hexadecimal() != state_.input_hash)
       fail<InputError>("{} changed while it was being read", name);
     if (!partial_) return;
-    const Work::Finished finished{partial_->target(), partial_->draft(), state_.progress.texts,
-                                  input_bytes_hash};
-    partial_->publish(work_.finish ? work_.finish(finished) : "");
+    const Work::Finished finished{partial_->draft(), state_.progress.texts, input_bytes_hash};
+    partial_->publish(work_.finish ? work_.finish(finished) : Work::Ending{});
   }
 
  private:
@@ -170,7 +171,7 @@ FileJob::Survey FileJob::survey(const std::function<void(const Row&)>& check) co
   Fingerprint hash;
   std::size_t rows = 0;
   for (RowReader reader(input_); const std::optional<Row> row = reader.next(); ++rows) {
-    if (options_.check_interrupt) options_.check_interrupt();
+    if (options_.check_interrupt && rows % kRowsACheck == 0) options_.check_interrupt();
     add_row(hash, *row);
     try {
       if (check) naming_input("text", rows, [&] { check(*row); });
@@ -217,6 +218,7 @@ JobProgress FileJob::run(const Work& work) const {
     throw;
   }
   done.total = done.texts;
+  done.remarks = groups.reader().remarks();
   report(done);
   return done;
 }

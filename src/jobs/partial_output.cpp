@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <cerrno>
+#include <deque>
 #include <nlohmann/json.hpp>
 
 #include "base/fail.h"
@@ -123,17 +124,22 @@ void PartialOutput::save(const JobState& state) {
   replace_file(state_path(), [&](File& out) { out.write(text + '\n'); });
 }
 
-// The other outputs, which are small, are copied, so that every draft is there until the last step.
-void PartialOutput::publish(std::string_view header) {
+// All is on the disk before anything is renamed. The other outputs, which are small, are copied, so
+// that every draft is there until the last step.
+void PartialOutput::publish(const Work::Ending& ending) {
   File start(draft(), "r+be", target().string());
-  start.write(header);
+  start.write(ending.header);
   start.sync();
-  for (std::size_t i = files_.size(); i-- > 1;) {
-    replace_file(targets_[i], [&](File& file) {
-      file.inherit_permissions(target());
-      file.write(MappedFile(draft(i)).text());
-    });
-  }
+  std::deque<Draft> others;
+  const auto add = [&](const fs::path& path, std::string_view text) {
+    File& file = others.emplace_back(path).file();
+    file.inherit_permissions(target());
+    file.write(text);
+    file.sync();
+  };
+  for (std::size_t i = 1; i < files_.size(); ++i) add(targets_[i], MappedFile(draft(i)).text());
+  for (const auto& [suffix, text] : ending.notes) add(with_suffix(target(), suffix), text);
+  for (Draft& other : others) other.publish();
   if (std::rename(draft().c_str(), target().c_str()) != 0) start.fail_to("write");
   published_ = true;
   forget();

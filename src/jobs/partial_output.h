@@ -44,11 +44,11 @@ class PartialOutput {
   void append(std::span<const std::string> bytes, JobState& state);
   void save(const JobState& state);
 
-  const std::filesystem::path& target() const { return targets_[0]; }
   std::filesystem::path draft(std::size_t i = 0) const;
-  void publish(std::string_view header);
+  void publish(const Work::Ending& ending);
 
  private:
+  const std::filesystem::path& target() const { return targets_[0]; }
   std::filesystem::path state_path() const;
 
   std::vector<std::filesystem::path> targets_;

@@ -64,9 +64,11 @@ std::vector<Row> RowGroups::next() {
     ahead_ = std::async(std::launch::async, &RowGroups::read, this, budget_);
   };
   ahead_.valid() ? adapt(Clock::now() - last_given_) : read_ahead();
-  do {
+  while (ahead_.wait_for(std::chrono::milliseconds(50)) != std::future_status::ready) {
     if (check_interrupt_) check_interrupt_();
-  } while (ahead_.wait_for(std::chrono::milliseconds(50)) != std::future_status::ready);
+  }
+  // Ctrl-C also ends whatever feeds a pipe, which must not pass for the end of the input.
+  if (check_interrupt_) check_interrupt_();
   std::vector<Row> rows = ahead_.get();
   if (!rows.empty()) read_ahead();
   last_ = {};

@@ -134,6 +134,11 @@ class VectorIndex::State {
   }
 
   void read_records(const fs::path& records, ReadOptions reading, Hits& hits) const {
+    if (notes && notes->chunks && reading.column &&
+        reading.column != notes->reading.column.value_or("text")) {
+      fail<InputError>("the chunks are parts of column {:?}, so no other can be shown",
+                       notes->reading.column.value_or("text"));
+    }
     if (notes) {
       for_each_read_option(reading, notes->reading, [](const char*, auto& own, const auto& noted) {
         if (!own) own = noted;
@@ -197,6 +202,10 @@ Hits VectorIndex::search(const Texts& queries, const SearchOptions& options) con
 }
 
 const TextEmbedding& VectorIndex::model() const { return state_->model; }
-MatrixView VectorIndex::vectors() const { return state_->stored.vectors; }
+
+MatrixView VectorIndex::vectors() const {
+  if (state_->stored.file) state_->stored.file->require_unchanged();
+  return state_->stored.vectors;
+}
 
 }  // namespace mpnet

@@ -69,15 +69,14 @@ std::optional<VectorNotes> VectorNotes::read(const fs::path& vectors) {
   return notes;
 }
 
-void VectorNotes::write(const fs::path& vectors) const {
+std::string VectorNotes::text() const {
   Object file{{"format", kFormat}};
   for_each_field(*this, [&](const char* name, const auto& value) { file[name] = value; });
   file["reading"] = Object::object();
   for_each_read_option(reading, reading, [&](const char* name, const auto& option, const auto&) {
     if (option) file["reading"][name] = stored(*option);
   });
-  const std::string text = file.dump(2, ' ', false, Object::error_handler_t::replace) + '\n';
-  replace_file(fs::path(vectors) += kSuffix, [&](File& out) { out.write(text); });
+  return file.dump(2, ' ', false, Object::error_handler_t::replace) + '\n';
 }
 
 std::string VectorNotes::sample_hash(std::string_view values) {

@@ -17,7 +17,7 @@ struct VectorNotes {
 
   /// Nothing if there are none. `vectors` has no links in it.
   static std::optional<VectorNotes> read(const std::filesystem::path& vectors);
-  void write(const std::filesystem::path& vectors) const;
+  std::string text() const;
 
   /// A hash of a few stretches of the values, which tells if other vectors have taken their name.
   static std::string sample_hash(std::string_view values);
@@ -40,6 +40,7 @@ void for_each_read_option(One& one, Other& other, const Visit& visit) {
   visit("delimiter", one.delimiter, other.delimiter);
   visit("header_line", one.header_line, other.header_line);
   visit("quotes", one.quotes, other.quotes);
+  visit("short_rows", one.short_rows, other.short_rows);
 }
 
 }  // namespace mpnet

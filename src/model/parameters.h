@@ -35,6 +35,8 @@ class Parameters {
   /// For a tensor that will not be read whole again.
   void evict(const std::string& name, const Tensor& tensor) const;
 
+  const Weights& stored() const { return stored_; }
+
   /// Every tensor that was asked for.
   StoredTensors used() const;
 

@@ -51,6 +51,7 @@ void require_same_in_transformers(const MPNetConfig& config, Head head) {
 Network::Network(Engine engine, Checkpoint checkpoint, Head head, std::optional<std::uint64_t> seed)
     : engine_(std::move(engine)),
       head_(seed ? head : require_head(checkpoint, head)),
+      drops_a_head_(head <= Head::pooler && checkpoint.best_head() > Head::pooler),
       config_(std::move(checkpoint.config)),
       parameters_(std::move(checkpoint.weights), initialization(config_, seed)),
       encoder_(
@@ -71,6 +72,13 @@ Weights Network::weights() const {
 
 void Network::save(const fs::path& folder) const {
   require_same_in_transformers(config_, head_);
+  if (std::error_code absent;
+      drops_a_head_ &&
+      fs::equivalent(fs::path(parameters_.stored().source()).parent_path(), folder, absent)) {
+    fail<FileError>(
+        "saving the encoder alone into {} would destroy the head there; choose another folder",
+        folder.string());
+  }
   MPNetConfig config = config_;
   config.architectures = {class_name(config_, head_)};
   if (head_ == Head::answer && config.num_labels != 2) {  // transformers sizes this head by it.

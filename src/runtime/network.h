@@ -18,7 +18,11 @@ class Network {
   const Engine& engine() const { return engine_; }
   const MPNetConfig& config() const { return config_; }
   Head head() const { return head_; }
-  const Encoder& encoder() const { return encoder_; }
+  /// Throws FileError if the weights, some of which it reads in place, have been written to.
+  const Encoder& encoder() const {
+    parameters_.stored().require_unchanged();
+    return encoder_;
+  }
   const HeadLayers& head_layers() const { return head_layers_; }
 
   /// The tensors that it was made from, under the names that transformers saves them by.
@@ -33,6 +37,7 @@ class Network {
  private:
   Engine engine_;
   Head head_;
+  bool drops_a_head_;
   MPNetConfig config_;
   Parameters parameters_;
   Encoder encoder_;

@@ -35,6 +35,7 @@ class Cutter {
   std::vector<Place> cut() const {
     std::vector<Place> places;
     for (Offsets chunk; chunk.end < pieces_.size();) {
+      call_.model.network.engine().pool().check_interrupt();
       chunk.end = end_after(chunk);
       places.push_back({.bytes = bytes_of(chunk), .tokens = chunk.size()});
       // The next starts at the first word within the stride of this one's end.

@@ -46,16 +46,15 @@ Settings with_length(Settings settings, std::optional<std::size_t> max_length) {
   return settings;
 }
 
-// sentence-transformers documents a fall-back from "document" on "passage" and "corpus", but never
-// takes it: it gives every model an empty "document" prompt.
+// As in sentence-transformers, every model starts with an empty "query" and "document" prompt.
 std::string prompt_for(const EmbeddingConfig& config, const Settings& settings,
                        const EmbedOptions& options) {
   if (options.prompt) return *options.prompt;
   if (settings.prompt && !options.prompt_name) return *settings.prompt;
   std::optional<std::string> name = options.prompt_name;
-  if (!name && options.role != TextRole::plain) {
-    const char* const usual = options.role == TextRole::query ? "query" : "document";
-    if (config.prompts.contains(usual)) name = usual;
+  for (const std::string usual : {"query", "document", "passage", "corpus"}) {
+    const TextRole role = usual == "query" ? TextRole::query : TextRole::document;
+    if (!name && options.role == role && config.prompts.contains(usual)) name = usual;
   }
   if (!name) name = config.default_prompt_name;
   if (!name) return "";
@@ -210,19 +209,17 @@ TextEmbedding TextEmbedding::with(EmbeddingConfig config) const {
 
 void TextEmbedding::save_pretrained(const std::filesystem::path& folder) const {
   const Model& model = *model_;
-  if (model.normalizes() && dimension() < model.head.dimension()) {
+  if (model.settings.prompt || overflow() == Overflow::mean ||
+      (model.normalizes() && dimension() < model.head.dimension())) {
     fail<InputError>(
-        "a saved model cannot normalize after truncate_dim; load it without normalize to save it");
+        "a folder cannot hold the settings prompt, overflow 'mean', or normalize after "
+        "truncate_dim; load the model without them to save it");
   }
   EmbeddingRecipe recipe = model.recipe;
   recipe.config = config_;
-  if (const auto& prompt = model.settings.prompt) {
-    recipe.config.prompts["query"] = recipe.config.prompts["document"] = *prompt;
-    recipe.config.default_prompt_name = "document";
-  }
-  tokenizer().save_pretrained(folder);
   const Head head = model.checkpoint.has(Head::pooler) ? Head::pooler : Head::none;
   Network(Engine(model.settings, Use::embeddings), model.checkpoint, head).save(folder);
+  tokenizer().save_pretrained(folder);
   recipe.write(folder, model.checkpoint.config.hidden_size);
 }
 

@@ -131,6 +131,8 @@ std::optional<std::size_t> MPNetTokenizer::model_max_length() const {
                                           : std::nullopt;
 }
 
+bool MPNetTokenizer::pads_left() const { return tokenizer_->spec().pad_left; }
+
 std::string_view MPNetTokenizer::id_to_token(std::int32_t id) const {
   return tokenizer_->token(id);
 }

@@ -119,6 +119,26 @@ def test_a_signal_while_a_pipe_is_silent(job, tmp_path, number):
     assert job.files() == uninterrupted(tmp_path)
 
 
+def test_ctrl_c_that_also_ends_the_pipe_publishes_nothing(job):
+    job.output.write_text("earlier")
+    with subprocess.Popen([BINARY, *job.piped], stdin=subprocess.PIPE, bufsize=0) as process:
+        while not job.rows_saved():
+            process.stdin.write(b'"a"\n')
+            time.sleep(0.05)
+        process.send_signal(signal.SIGINT)
+    assert (process.returncode, job.output.read_text()) == (-signal.SIGINT, "earlier")
+
+
+def test_a_failure_at_the_last_step_leaves_the_earlier_files_and_the_work(job):
+    mpnet(*job.arguments)
+    earlier = job.files()
+    (obstacle := job.output.with_suffix(".npy.chunks.jsonl")).mkdir()
+    assert_refused([*job.arguments, "--chunks"], obstacle.name)
+    obstacle.rmdir()
+    assert earlier.items() <= job.files().items()
+    assert "after the 6000 rows" in mpnet(*job.arguments, "--chunks").stderr
+
+
 def test_a_pipes_rows_come_out_as_they_go_in():
     options = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "bufsize": 0}
     with subprocess.Popen([BINARY, "embed", "-m", TINY], **options) as process:

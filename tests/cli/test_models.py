@@ -133,7 +133,9 @@ def test_saving_never_writes_through_a_link(tmp_path):
     (tmp_path / "snapshot").mkdir()
     for file in before:
         (tmp_path / "snapshot" / file.name).symlink_to(file)
-    call_model("Model", tmp_path / "snapshot", save=tmp_path / "snapshot")
+    call_model(MLM, tmp_path / "snapshot", save=tmp_path / "snapshot")
+    with pytest.raises(Error, match="would destroy the head"):
+        call_model("Model", source, save=source)
     assert {file: file.read_bytes() for file in before} == before
 
 

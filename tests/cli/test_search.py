@@ -66,7 +66,7 @@ def test_python_gives_the_commands_hits(corpus):
     for hit, theirs in zip(ours, hits(*search, QUERIES[0]), strict=True):
         assert hit | {"query": 0} == theirs | {"score": float(np.float32(theirs["score"]))}
     first = mpnet(*search[:-1], QUERIES[0]).stdout.split("\n")[0]
-    assert first == "{index}\t{score:.4f}\t{text}".format(**ours[0])
+    assert first == "{id}\t{score:.4f}\t{text}".format(**ours[0])
 
 
 def test_vectors_that_were_truncated_get_queries_to_match(corpus, model):
@@ -94,6 +94,16 @@ def test_a_chunk_is_found_with_its_record_and_place(corpus):
     [best] = hits(*search, wanted, "--prompt=", "--top-k=1")
     assert best["text"] == wanted
     assert (best["id"], best["index"], best["start"]) == ("b", 1, places[2]["start"])
+    assert_refused([*search, "a", "--column", "key"], 'parts of column "body"')
+    assert_refused([*search, "a", "-o", corpus.with_suffix(".npy.chunks.jsonl")], "overwrite")
+
+
+def test_the_queries_have_flags_of_their_own(corpus, tmp_path):
+    (tmp_path / "queries.tsv").write_text("q7\tthe ferry")
+    search = [*index(corpus, TINY), "--queries", tmp_path / "queries.tsv"]
+    assert_refused(search, "--query-no-header")
+    flags = ["--query-no-header", "--query-column=2", "--query-id-column=1"]
+    assert hits(*search, *flags)[0] == hits(*search[:-2], "the ferry")[0] | {"query_id": "q7"}
 
 
 def test_conflicts_are_refused(corpus, model, tmp_path):

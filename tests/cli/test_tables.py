@@ -63,7 +63,9 @@ FORMS = {
     "all_quoted.csv": "\ufeff" + table(quoting=csv.QUOTE_ALL),
     "spaces_before_quotes.csv": table(quoting=csv.QUOTE_ALL).replace('","', '", "'),
     "header_in_another_case.csv": table(" ID", "\xa0Text "),
-    "header_with_a_line_break.csv": table("id", "text", "first\nseen"),
+    "header_with_a_line_break.csv": table(
+        "id", "text", "first\nseen", rows=[(*r.values(), "") for r in OBJECTS]
+    ),
     "title.csv": "Ferry notes\n" + CSV,
     "title_with_a_comma.csv": "Notes, exported on Monday\n" + CSV,
     "title_from_a_spreadsheet.csv": "Ferry notes,\n,\n" + CSV,
@@ -72,6 +74,8 @@ FORMS = {
     "excels_hint.csv": "sep=;\n" + table(delimiter=";"),
     "empty_rows.csv": f"\n{HEADER}\n,\n\n{BODY},\n , \n\n",
     "empty_columns.csv": table("id", "text", "", "", rows=[(*r.values(), "", "") for r in OBJECTS]),
+    "delimiters_after_rows.csv": table(rows=[(*r.values(), "") for r in OBJECTS]),
+    "one_column_under_excels_hint.csv": "sep=,\n" + table("text", rows=[[text] for text in TEXTS]),
     "one_column.csv": table("text", rows=[[text] for text in TEXTS]),
     "one_column_typed.csv": "Notes\n\nText\n" + PLAIN + "\n\n",
 }
@@ -93,7 +97,9 @@ def test_each_form_gives_the_clean_files_bits(tmp_path, vectors, name):
     result = mpnet(*EMBED, "-i", path)
     rows = json_lines(result.stdout)
     np.testing.assert_array_equal(np.float32([row["embedding"] for row in rows]), vectors)
-    assert result.stderr == "mpnet: 1 of 5 texts was empty, and keeps its row\n"
+    assert result.stderr.endswith("mpnet: 1 of 5 texts was empty, and keeps its row\n")
+    assert ("under a title" in result.stderr) == any(x in name for x in ("title", "hint", "typed"))
+    assert ("2 wholly empty rows" in result.stderr) == (name == "empty_rows.csv")
     has_ids = path.suffix.lower() not in ("", ".txt") and not name.startswith(("one_", "strings"))
     assert [row.get("id") for row in rows] == (IDS if has_ids else [None] * 5)
     if has_ids:
@@ -113,6 +119,8 @@ def test_each_form_gives_the_clean_files_bits(tmp_path, vectors, name):
         ("a.csv", "ТЕКСТ,x\na,b", {"column": "текст"}, ["a"]),
         ("a.csv", "1;a, b\n2;c", {"header_line": 0, "column": "2"}, ["a, b", "c"]),
         ("a.csv", 'a, b\n\n"c"\n', {"header_line": 0}, ["a, b", "", "c"]),
+        ("a.txt", "1\ta, b\n2\tc, d", {"header_line": 0, "column": "2"}, ["a, b", "c, d"]),
+        ("a.csv", "id,text,note\n1,a\n2,b,c", {"short_rows": True}, ["a", "b"]),
         ("a.csv", "a,b\nid,text\n1,c", {"header_line": 2}, ["c"]),
         ("a.csv", "id:text\n1:a,b", {"delimiter": ":"}, ["a,b"]),
         ("a.csv", 'text\na\n""\n\n', {}, ["a", ""]),
@@ -176,7 +184,22 @@ def test_a_json_array_is_read_across_any_buffers_edge(tmp_path):
         ("a.csv", "word\ncat\ntext\ndog", ["line 1", '"word"', "--column"]),
         ("a.csv", "Text\nid,text\n1,a", ["line 2", "--header-line"]),
         ("a.csv", "text,text\na,b", ["several fields"]),
-        ("a.csv", 'id,text\n1,"a\nb"\n2', ["line 4", 'no "text"']),
+        ("a.csv", 'id,text\n1,"a\nb"\n2', ["line 4", "1 of the 2", "--short-rows"]),
+        ("a.csv", "id,text,n\n1,ok\nmore,b", ["line 2", "line break"]),
+        ("a.csv", "id,text,n\n1,a,b\n2,c, d,", ["line 3", "4 fields"]),
+        ("a.csv", 'id,text\n1,"a \\"b\\" c"', ["line 2", "backslash"]),
+        *[
+            ("a.csv", content, ["line 1", 'no column "text"'])
+            for content in (
+                ",body,kind\nx,a,text\ny,b,image",
+                "#,body,kind\nx,a,text",
+                "id, body, kind\nx,a,text",
+                '"body","kind"\n"1","a","text"',
+                "id,body,kind\nx,a,image\n,,\ny,b,text",
+            )
+        ],
+        ("no_extension", '\n{\n "text": "a"\n}', ["line 2", "--input-format json"]),
+        ("a.jsonl", '{"text": "a", "n": NaN}', ["line 1", "no NaN"]),
         ("a.csv", "id,text\n1,a, b", ["line 2", "3 fields", "quotation marks"]),
         ("a.csv", 'id,text\n1,"a\n2,b\n', ["line 2", "--no-quotes"]),
         ("a.csv", 'id,text\n1,"a\n2,"b"\n', ["line 2", "--no-quotes"]),
@@ -217,6 +240,9 @@ def test_flags_and_pipes(tmp_path, vectors):
         np.testing.assert_array_equal(np.float32(row["embedding"]), vectors[0])
         assert row["id"] == "1"
     assert_refused([*EMBED, "--no-header", "--input-format=csv"], "--column", stdin=b"1,a\n2,b")
+    for unclear in (b"a b;1,5\nc;2,25", b"1,a\n2,b, c"):
+        assert_refused([*EMBED, "--no-header", "--column=1"], "--delimiter", stdin=unclear)
+    assert "no records" in mpnet(*EMBED).stderr
     assert_refused([*EMBED, "--encoding", "klingon"], "not an encoding")
     assert_refused([*EMBED, "--id-column", "n"], "line 2", "id", stdin=b"text,n\na,")
 

@@ -32,6 +32,7 @@ TOKENIZER_CALLS = {
     "one_with_everything": lambda t: t(SHORT[2], **EVERYTHING),
     "one_as_array": lambda t: t(SHORT[0], return_tensors="np"),
     "pair": lambda t: t(SHORT[0], OTHER[0], **EVERYTHING),
+    "empty_second": lambda t: [t(SHORT[0], ""), t.padding_side],
     "batch": lambda t: t(SHORT, return_attention_mask=False),
     "pairs": lambda t: t(SHORT, OTHER, padding=True, return_tensors="np", **EVERYTHING),
     "pairs_as_tuples": lambda t: t([(SHORT[0], OTHER[0]), (SHORT[2], OTHER[1])]),
@@ -109,6 +110,8 @@ MODEL_CALLS = {
         for name in ("cosine", "dot", "euclidean", "manhattan")
         for method in ("similarity", "similarity_pairwise")
     },
+    "passage": lambda new, util: changed(new(), prompts={"passage": "a "}).encode_document(SHORT),
+    "pairwise_of_two": lambda new, util: util.pairwise_cos_sim(*new().encode(OTHER[:2])),
     "cos_sim": lambda new, util: util.cos_sim([1.0, 2.0], [[2.0, 1.0], [0.0, 0.0]]),
     "dot_score": lambda new, util: scores(new(), util.dot_score),
     "search": lambda new, util: scores(new(), lambda *x: util.semantic_search(*x, top_k=2)),

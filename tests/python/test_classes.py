@@ -81,6 +81,9 @@ def test_a_configuration_goes_through_a_model_and_its_folder(tmp_path):
     assert mpnet.MPNetConfig.from_pretrained(tmp_path).id2label == config.id2label
     with pytest.raises(AttributeError, match="cannot change"):
         model.config.num_labels = 5
+    with pytest.raises(TypeError, match="whole new"):
+        config.id2label[0] = "never"
+    assert mpnet.MPNetConfig(**config.to_dict()) == config
     copy.copy(model.config).hidden_size = 16
 
 
@@ -146,10 +149,44 @@ def test_a_folders_model_pickles_as_its_name_and_settings(model, monkeypatch):
 
 
 def test_a_folder_that_has_changed_is_not_taken_for_the_pickled_model(model):
-    original = mpnet.TextEmbedding(model)
+    pickled = pickle.dumps(mpnet.TextEmbedding(model))
     float16(model)
     with pytest.raises(mpnet.ModelError, match="no longer holds"):
-        repickled(original)
+        pickle.loads(pickled)
+
+
+def test_a_model_whose_folder_has_changed_pickles_with_its_weights(model, tmp_path):
+    original = mpnet.SentenceTransformer(model)
+    model.write("unrelated.json", {})
+    assert len(pickle.dumps(original)) < 1000
+    original.max_seq_length = 5
+    original.save(model)
+    np.testing.assert_array_equal(repickled(original).encode("a b"), original.encode("a b"))
+
+    tagger = mpnet.Tagger(write_text_model(tmp_path / "tagger", TOKEN))
+    shutil.rmtree(tmp_path / "tagger")
+    with pytest.raises(mpnet.ModelError, match="cannot be pickled"):
+        pickle.dumps(tagger)
+
+
+def test_weights_that_are_rewritten_in_place_are_an_error_and_no_crash(model, tmp_path):
+    loaded = mpnet.TextEmbedding(model)
+    (model.folder / "model.safetensors").write_bytes(b"")
+    for call in (loaded.embed, loaded.embed_tokens, lambda _: loaded.save_pretrained(tmp_path)):
+        with pytest.raises(mpnet.FileError, match="written to while it was in use"):
+            call("a")
+
+
+def test_a_tokenizers_attributes_take_effect_or_are_refused(tmp_path):
+    tokenizer = mpnet.MPNetTokenizer.from_pretrained(TINY)
+    tokenizer.model_max_length, tokenizer.padding_side = 4, "left"
+    tokenizer.save_pretrained(tmp_path)
+    saved = mpnet.MPNetTokenizer.from_pretrained(tmp_path)
+    assert saved.encode("the", padding="max_length") == [1, 0, 5, 2]
+    with pytest.raises(AttributeError, match="no effect"):
+        tokenizer.truncation_side = "left"
+    with pytest.raises(AttributeError, match="model's length"):
+        mpnet.SentenceTransformer(TINY).tokenizer.model_max_length = 4
 
 
 def test_a_setfit_models_body_is_part_of_its_source(tmp_path, model):

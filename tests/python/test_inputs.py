@@ -32,7 +32,7 @@ CALLS = [MODEL.embed, ENCODER.encode, lambda texts: TOKENIZER(texts, padding=Tru
         lambda texts: pd.Series(texts, index=[7, 0, 3]),
         lambda texts: pd.Series(texts, dtype="category"),
         lambda texts: pa.chunked_array([texts[:1], texts[1:]], pa.large_string()),
-        lambda texts: dict(enumerate(texts)).values(),
+        lambda texts: dict.fromkeys(texts).keys(),
     ],
 )
 def test_any_column_gives_the_lists_result(call, column):
@@ -99,6 +99,9 @@ def test_the_progress_bar_ends_full(capsys):
         (lambda: ENCODER.encode("a", precision="int8"), ValueError, "precision='int8'"),
         (lambda: ENCODER.encode("a", output_value=None), ValueError, "output_value=None"),
         (lambda: ENCODER.encode("a", device="cuda"), ValueError, "device='cuda'"),
+        (lambda: ENCODER.encode("a", device=0), ValueError, "device=0"),
+        (lambda: ENCODER.encode("a", task="query"), TypeError, "task"),
+        (lambda: mpnet.SentenceTransformer(TINY, prompt="a").save("x"), ValueError, "cannot hold"),
         (lambda: ENCODER.encode("a", pool={}), TypeError, "pool"),
         (lambda: ENCODER.encode("a", batch_size=0), ValueError, "batch_size"),
         (lambda: ENCODER.encode("a", truncate_dim=0), ValueError, "truncate_dim"),

@@ -18,7 +18,9 @@ VECTORS = mpnet.TextEmbedding(TINY).embed(CORPUS)
 
 
 def test_langchain_indexes_and_queries():
-    embeddings = pickle.loads(pickle.dumps(MPNetEmbeddings(TINY, threads=1)))
+    embeddings = pickle.loads(
+        pickle.dumps(MPNetEmbeddings(TINY, model_kwargs={"device": "cpu"}, threads=1))
+    )
     np.testing.assert_array_equal(asyncio.run(embeddings.aembed_documents(CORPUS)), VECTORS)
     store = InMemoryVectorStore.from_texts(CORPUS, embeddings)
     assert [store.similarity_search(text, k=1)[0].page_content for text in CORPUS] == CORPUS
@@ -33,6 +35,6 @@ def test_llama_index_indexes_and_queries():
 
 
 def test_llama_index_describes_an_embedder_by_its_settings_but_not_its_token():
-    described = MPNetEmbedding(TINY, pooling="cls", token="secret").to_json()
+    described = MPNetEmbedding(TINY, pooling="cls", token="secret", cache_dir=TINY).to_json()
     assert "secret" not in described
     assert MPNetEmbedding.from_json(described).settings["pooling"] == "cls"

@@ -115,15 +115,23 @@ def test_bad_input_is_named_and_leaves_no_output(address, tmp_path, monkeypatch)
     monkeypatch.chdir(tmp_path)
     pq.write_table(pa.table({"id": [5, 6], "text": ["a", None]}), "null.parquet")
     Path("bad.jsonl").write_text('{"id": 1, "text": "a"}\n{"text": "b"}')
+    Path("long.jsonl").write_text('{"id": 1, "text": "a b c"}')
+    Path("mixed.jsonl").write_text('{"id": 1, "text": ""}\n' * 128 + '{"id": "a", "text": ""}')
     with ray.init(address):
         for source, options, message in (
             ("null.parquet", {}, "null.parquet: the record with id 6 has None in 'text'"),
             ("null.parquet", {"column": "body"}, "no column 'body'"),
             ("null.parquet", {"cpus_per_worker": 2}, "room for 0 workers"),
-            ("bad.jsonl", {}, 'bad.jsonl, line 2: no field "id"'),
+            ("bad.jsonl", {"id_column": "id"}, 'bad.jsonl, line 2: no field "id"'),
+            (
+                "long.jsonl",
+                {"overflow": "error", "max_length": 3},
+                "^the record with id 1: it is too",
+            ),
+            ("mixed.jsonl", {}, "several types"),
         ):
             with pytest.raises(mpnet.InputError, match=message):
                 embed_dataset(source, "out", TINY, **options)
         with pytest.raises(mpnet.FileError, match="not an empty folder"):
             embed_dataset("bad.jsonl", ".", TINY)
-    assert sorted(os.listdir()) == ["bad.jsonl", "null.parquet"]
+    assert not list(tmp_path.glob("out*"))

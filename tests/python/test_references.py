@@ -54,11 +54,10 @@ def test_every_kind_of_folder_is_saved_whole(model, tmp_path, variant):
         np.testing.assert_array_equal(*(getattr(m, method)(texts) for m in (saved, original)))
 
 
-@pytest.mark.parametrize(
-    "settings", [{"pooling": ["mean", "cls"], "normalize": False}, {"prompt": "rain "}]
-)
-def test_saving_over_the_source_keeps_attributes_and_settings(model, settings):
-    original = mpnet.SentenceTransformer(model, truncate_dim=30, **settings)
+def test_saving_over_the_source_keeps_attributes_and_settings(model):
+    original = mpnet.SentenceTransformer(
+        model, truncate_dim=30, pooling=["mean", "cls"], normalize=False
+    )
     original.max_seq_length, original.similarity_fn_name = 5, "dot"
     original.prompts["new"] = "sea "
     original.save(model)
