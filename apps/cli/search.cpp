@@ -11,15 +11,12 @@ namespace {
 std::vector<Row> queries_of(const Arguments& arguments) {
   if (arguments.texts.empty() == !arguments.queries)
     throw UsageError("give either queries as arguments, or a file of them with --queries");
+  if (!arguments.queries) return argument_rows(arguments);
   try {
-    if (arguments.queries)
-      return read_rows(Table::of_texts(*arguments.queries, arguments.query_reading));
+    return read_rows(Table::of_texts(*arguments.queries, arguments.query_reading));
   } catch (const InputError& error) {
     throw InputError(std::regex_replace(error.what(), std::regex(" --"), " --query-"));
   }
-  std::vector<Row> rows;
-  for (const std::string& text : arguments.texts) rows.push_back({{text}});
-  return rows;
 }
 
 // The settings that are not about the embedding model.

@@ -17,12 +17,16 @@ std::string input_path(const Arguments& arguments) {
   return arguments.input.value_or("-");
 }
 
+std::vector<Row> argument_rows(const Arguments& arguments) {
+  std::vector<Row> rows;
+  for (const std::string& text : arguments.texts) rows.push_back({{text}});
+  return rows;
+}
+
 Table text_table(const Arguments& arguments) {
   if (!texts_are_arguments(arguments))
     return Table::of_texts(input_path(arguments), arguments.reading);
-  std::vector<Row> rows;
-  for (const std::string& text : arguments.texts) rows.push_back({{text}});
-  return Table::of_rows(std::move(rows));
+  return Table::of_rows(argument_rows(arguments));
 }
 
 Table record_table(

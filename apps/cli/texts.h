@@ -6,6 +6,8 @@
 
 namespace mpnet::cli {
 
+std::vector<Row> argument_rows(const Arguments& arguments);
+
 Table text_table(const Arguments& arguments);
 
 /// Arguments two at a time, or two fields of each record, which by default have these names.

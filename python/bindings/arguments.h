@@ -94,20 +94,25 @@ List list_of(Items&& items, const Convert& convert) {
   return list;
 }
 
+template <class Loaded>
+Loaded load(const std::filesystem::path& model, const nb::dict& keywords) {
+  const Settings settings = settings_from(keywords);
+  return without_gil([&] {
+    if constexpr (requires { Loaded::from_pretrained(model.native(), settings); }) {
+      return Loaded::from_pretrained(model.native(), settings);
+    } else {
+      return Loaded(model.native(), settings);
+    }
+  });
+}
+
 /// The class of anything that loads a model.
 template <class Model>
 nb::class_<Model, Sourced> loadable(nb::module_& module, const char* name) {
-  const auto load = [](Model* self, const std::filesystem::path& model, const nb::dict& keywords) {
-    const Settings settings = settings_from(keywords);
-    new (self) Model(without_gil([&] {
-      if constexpr (std::derived_from<Model, MPNetPretrainedModel>) {
-        return Model::from_pretrained(model.native(), settings);
-      } else {
-        return Model(model.native(), settings);
-      }
-    }));
+  const auto init = [](Model* self, const std::filesystem::path& model, const nb::dict& keywords) {
+    new (self) Model(load<Model>(model, keywords));
   };
-  return nb::class_<Model, Sourced>(module, name).def("__init__", load);
+  return nb::class_<Model, Sourced>(module, name).def("__init__", init);
 }
 
 template <class Model>

@@ -34,12 +34,7 @@ void bind_config(nb::module_& module) {
   nb::class_<MPNetConfig>(module, "Config")
       .def(nb::init<>())
       .def(nb::init<const MPNetConfig&>())
-      .def_static("load",
-                  [](const std::filesystem::path& model, const nb::dict& keywords) {
-                    const Settings settings = settings_from(keywords);
-                    return without_gil(
-                        [&] { return MPNetConfig::from_pretrained(model.native(), settings); });
-                  })
+      .def_static("load", load<MPNetConfig>)
       .def_static("read", &MPNetConfig::from_json_file)
       .def_static("parse", &MPNetConfig::from_json)
       .def("to_json_string", &MPNetConfig::to_json, "The text of its config.json.")

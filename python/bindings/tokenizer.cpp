@@ -159,12 +159,7 @@ void bind_tokenizer(nb::module_& module) {
       .def("lengths", &Rows::lengths)
       .def_ro("samples", &Rows::samples);
   nb::class_<MPNetTokenizer>(module, "Tokenizer")
-      .def_static("load",
-                  [](const std::filesystem::path& model, const nb::dict& keywords) {
-                    const Settings settings = settings_from(keywords);
-                    return without_gil(
-                        [&] { return MPNetTokenizer::from_pretrained(model.native(), settings); });
-                  })
+      .def_static("load", load<MPNetTokenizer>)
       .def("save", save<MPNetTokenizer>)
       .def("encode", encode)
       .def("wrap", wrap, nb::arg("first"), nb::arg("second").none())

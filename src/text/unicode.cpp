@@ -68,7 +68,7 @@ int combining_class(char32_t code) {
 
 bool is_symbol(char32_t code) {
   constexpr std::u32string_view kOthers = U"\u00AD²º〇µØŋƱ";
-  const utf8proc_category_t category = utf8proc_category(static_cast<utf8proc_int32_t>(code));
+  const utf8proc_category_t category = utf8proc_category(signed_code(code));
   return (category >= UTF8PROC_CATEGORY_SM && category <= UTF8PROC_CATEGORY_SO) ||
          kOthers.find(code) != std::u32string_view::npos;
 }
