@@ -5,7 +5,7 @@ find_package(nanobind CONFIG REQUIRED)
 nanobind_add_module(mpnet_python STABLE_ABI NB_DOMAIN mpnet NB_SUPPRESS_WARNINGS
   bindings/arguments.cpp bindings/config.cpp bindings/embedding.cpp bindings/files.cpp
   bindings/interpreter.cpp bindings/models.cpp bindings/module.cpp bindings/tasks.cpp
-  bindings/tokenizer.cpp bindings/transport.cpp)
+  bindings/tokenizer.cpp bindings/training.cpp bindings/transport.cpp)
 target_link_libraries(mpnet_python PRIVATE mpnet_commands mpnet_warnings fmt::fmt)
 # Only the module's entry point is exported, so that nothing clashes with another extension's.
 target_link_options(mpnet_python PRIVATE LINKER:--exclude-libs,ALL LINKER:--as-needed)

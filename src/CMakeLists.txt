@@ -13,9 +13,9 @@ mpnet_layer(base
 target_compile_definitions(mpnet_base PRIVATE MPNET_VERSION="${PROJECT_VERSION}")
 
 mpnet_layer(io
-  SOURCES cell_record.cpp delimited.cpp delimited_rows.cpp field_names.cpp file.cpp fingerprint.cpp
-          json.cpp json_records.cpp logistic_head.cpp npy.cpp paddle_weights.cpp pickle.cpp
-          pickled_array.cpp plain_lines.cpp safetensors.cpp table_layout.cpp tables.cpp
+  SOURCES cell_record.cpp conll.cpp delimited.cpp delimited_rows.cpp field_names.cpp file.cpp
+          fingerprint.cpp json.cpp json_records.cpp logistic_head.cpp npy.cpp paddle_weights.cpp
+          pickle.cpp pickled_array.cpp plain_lines.cpp safetensors.cpp table_layout.cpp tables.cpp
           text_stream.cpp torch_weights.cpp weights.cpp zip.cpp
   USES base
   LIBRARIES Iconv::Iconv ZLIB::ZLIB
@@ -55,9 +55,9 @@ elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64)$")
 endif()
 list(TRANSFORM processor_kernels PREPEND kernels/)
 mpnet_layer(backends/cpu
-  SOURCES attention.cpp cpu_ops.cpp direct_product.cpp operands.cpp product.cpp row_format.cpp
-          strassen_product.cpp weight_store.cpp kernels/kernel_set.cpp kernels/portable.cpp
-          kernels/row_kernels.cpp ${processor_kernels}
+  SOURCES attention.cpp cpu_ops.cpp cpu_training_ops.cpp direct_product.cpp operands.cpp product.cpp
+          row_format.cpp strassen_product.cpp weight_store.cpp kernels/kernel_set.cpp
+          kernels/portable.cpp kernels/row_kernels.cpp ${processor_kernels}
   USES base ops
   LIBRARIES hwy::hwy)
 # Sums are floats or integers in the same words. A compiler that fused multiplications and additions
@@ -76,12 +76,18 @@ mpnet_layer(runtime
 
 mpnet_layer(tasks
   SOURCES answer.cpp choose.cpp chunks.cpp classify.cpp convert.cpp embedding_call.cpp
-          embedding_chunks.cpp embedding_folder.cpp
-          embedding_head.cpp embedding_recipe.cpp evaluate.cpp evaluate_classifiers.cpp
-          evaluate_tokens.cpp evaluate_vectors.cpp fill_mask.cpp inspect.cpp labels.cpp metrics.cpp
-          models.cpp padded_batch.cpp plan.cpp setfit.cpp spans.cpp tag.cpp
-          text_embedding.cpp text_network.cpp tokenizer.cpp verify.cpp
+          embedding_chunks.cpp embedding_folder.cpp embedding_head.cpp embedding_recipe.cpp
+          evaluate.cpp evaluate_classifiers.cpp evaluate_tokens.cpp evaluate_vectors.cpp
+          example_files.cpp examples.cpp fill_mask.cpp inspect.cpp labels.cpp metrics.cpp models.cpp
+          padded_batch.cpp plan.cpp setfit.cpp spans.cpp tag.cpp text_embedding.cpp
+          text_network.cpp tokenizer.cpp verify.cpp
   USES base hub io model ops runtime text
+  HEADERS nlohmann_json::nlohmann_json)
+
+mpnet_layer(train
+  SOURCES batches.cpp curves.cpp history.cpp learner.cpp losses.cpp optimizer.cpp output_folder.cpp
+          parameter_store.cpp recipe.cpp samples.cpp starting_point.cpp tape.cpp trainer.cpp
+  USES base hub io model ops runtime tasks text
   HEADERS nlohmann_json::nlohmann_json)
 
 mpnet_layer(jobs

@@ -47,11 +47,16 @@ struct Arguments {
   bool always_answer = false;
   std::size_t max_answer_length = AnswerOptions{}.max_answer_length;
 
-  // evaluate
+  // evaluate and train
   Task task = Task::classify;
   std::optional<std::string> label_column;
+  std::optional<std::string> negative_column;
+  std::optional<char> label_separator;
   std::string corpus;
   std::string judgements;
+  std::optional<std::string> eval;
+  std::optional<std::string> config;
+  TrainOptions training;
 
   // tokenize
   TokenizeOptions tokenizing;
@@ -81,6 +86,7 @@ void answer(const Arguments& arguments);
 void choose(const Arguments& arguments);
 void fill_mask(const Arguments& arguments);
 void evaluate(const Arguments& arguments);
+void train(const Arguments& arguments);
 void inspect(const Arguments& arguments);
 void download(const Arguments& arguments);
 void convert(const Arguments& arguments);

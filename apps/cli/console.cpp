@@ -59,7 +59,7 @@ ProgressBar::ProgressBar(std::string label, std::string unit, double unit_size)
 
 ProgressBar::~ProgressBar() { erase_bar(); }
 
-void ProgressBar::update(std::uint64_t done, std::uint64_t total) {
+void ProgressBar::update(std::uint64_t done, std::uint64_t total, std::string_view detail) {
   constexpr std::size_t kCells = 20;
   static const bool redraws = isatty(STDERR_FILENO) != 0;
   const std::chrono::milliseconds interval(redraws ? 200 : 60'000);
@@ -81,6 +81,7 @@ void ProgressBar::update(std::uint64_t done, std::uint64_t total) {
                        std::string(kCells * done / total, '#'), kCells, units(done), units(total),
                        unit_, rate, left / 3600, left / 60 % 60, left % 60);
   }
+  line += detail;
   if (!redraws) return note(line);
   std::fputs(fmt::format("\r{}\x1b[K", line.substr(0, terminal_width() - 1)).c_str(), stderr);
   bar_showing = true;

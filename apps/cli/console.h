@@ -31,7 +31,7 @@ class ProgressBar {
   ProgressBar& operator=(const ProgressBar&) = delete;
 
   /// The first call sets the point from which the rate is measured. An unknown total is 0.
-  void update(std::uint64_t done, std::uint64_t total);
+  void update(std::uint64_t done, std::uint64_t total, std::string_view detail = {});
 
  private:
   using Clock = std::chrono::steady_clock;

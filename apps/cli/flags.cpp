@@ -55,6 +55,13 @@ std::size_t Flags::whole_number(const std::string& text, std::size_t least) {
   return value;
 }
 
+double Flags::real_number(const std::string& text) {
+  double value = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+  if (error != std::errc{} || *end != '\0') throw InputError("'" + text + "' is not a number");
+  return value;
+}
+
 Flags& Flags::parsed(const std::string& flag, const std::string& type, const std::string& help,
                      std::function<void(const std::string&)> parse) {
   const auto store = [flag, parse = std::move(parse)](const std::string& text) {
@@ -103,7 +110,7 @@ Flags& Flags::texts(const std::string& help) {
 
 Flags& Flags::reading(const std::string& dashes, ReadOptions& options) {
   parsed(dashes + "input-format", "FORMAT",
-         "txt, jsonl, json, csv or tsv; default: by the extension",
+         "txt, jsonl, json, csv, tsv or conll; default: by the extension",
          [&](const std::string& name) { options.format = parse_text_format(name); })
       .parsed(dashes + "column", "NAME[,NAME]", "The field with the text; several are joined",
               [&](const std::string& name) {
@@ -139,6 +146,17 @@ Flags& Flags::output(const std::string& help) {
       .toggle("--restart", arguments_.restart, "Drop any unfinished work on that file");
 }
 
+Flags& Flags::labelled_fields() {
+  Arguments& a = arguments_;
+  return text("--second-column", "NAME", a.second_column, "The second text, context or choices")
+      .text("--label-column", "NAME", a.label_column,
+            "The label, score, tags or answers; or several columns of 0 and 1")
+      .parsed("--label-separator", "CHARACTER", "Between several labels in one field",
+              [&a](const std::string& name) { a.label_separator = parse_delimiter(name); })
+      .text("--negative-column", "NAME", a.negative_column, "For embed: texts that do not match")
+      .choice<char>("--decimal", a.reading.decimal, {{",", ','}, {".", '.'}}, "The mark in scores");
+}
+
 Flags& Flags::model_name(const std::string& flag, const std::string& help) {
   return parsed(flag, "ID|FOLDER", help, [&a = arguments_](const std::string& name) {
     a.model = name;
@@ -157,14 +175,18 @@ Flags& Flags::model() {
       .toggle("--offline", settings.offline, "Use only what is in the cache");
 }
 
-Flags& Flags::speed() {
+Flags& Flags::arithmetic(const std::string& types) {
   Settings& settings = arguments_.settings;
   return group("Speed")
-      .parsed("--compute-type", "TYPE", "auto (default), float32, int16 or int8",
+      .parsed("--compute-type", "TYPE", types,
               [&](const std::string& name) { settings.compute_type = parse_compute_type(name); })
       .text("--device", "NAME", settings.device, "cpu (default), or reference for plain loops")
-      .count("--threads", settings.threads, "Default: the CPUs that this process may use")
-      .count("--batch-size", settings.batch_size, "Tokens that are encoded together");
+      .count("--threads", settings.threads, "Default: the CPUs that this process may use");
+}
+
+Flags& Flags::speed() {
+  return arithmetic("auto (default), float32, int16 or int8")
+      .count("--batch-size", arguments_.settings.batch_size, "Tokens that are encoded together");
 }
 
 Flags& Flags::length() {
@@ -182,18 +204,24 @@ Flags& Flags::stride(const std::string& help) {
   return count("--stride", arguments_.settings.stride, help, 0);
 }
 
-Flags& Flags::embedding() {
+Flags& Flags::pooling() {
   Settings& settings = arguments_.settings;
-  length().parsed("--pooling", "MODE[,MODE]",
-                  "mean, cls, max, mean_sqrt_len_tokens, weightedmean or lasttoken",
-                  [&](const std::string& names) {
-                    for (const std::string& name : CLI::detail::split(names, ','))
-                      settings.pooling.push_back(parse_pooling(name));
-                  });
+  parsed("--pooling", "MODE[,MODE]",
+         "mean, cls, max, mean_sqrt_len_tokens, weightedmean or lasttoken",
+         [&](const std::string& names) {
+           for (const std::string& name : CLI::detail::split(names, ','))
+             settings.pooling.push_back(parse_pooling(name));
+         });
   command_.add_flag_function(
       "--normalize,!--no-normalize", [&](std::int64_t yes) { settings.normalize = yes > 0; },
       "Scale vectors to length 1, or do not");
-  return text("--prompt", "TEXT", settings.prompt, "Put before every text")
+  return *this;
+}
+
+Flags& Flags::embedding() {
+  return length()
+      .pooling()
+      .text("--prompt", "TEXT", arguments_.settings.prompt, "Put before every text")
       .stride("Tokens that a long text's chunks share; default: 128");
 }
 

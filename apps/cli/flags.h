@@ -34,6 +34,12 @@ class Flags {
                   [&value, least](const std::string& text) { value = whole_number(text, least); });
   }
 
+  template <class Number>
+  Flags& number(const std::string& flag, Number& value, const std::string& help) {
+    return parsed(flag, "X", help,
+                  [&value](const std::string& text) { value = real_number(text); });
+  }
+
   template <class Value, class Target>
   Flags& choice(const std::string& flag, Target& target,
                 const std::vector<std::pair<std::string, Value>>& choices,
@@ -59,15 +65,19 @@ class Flags {
   Flags& input();
   Flags& output(const std::string& help);
   Flags& model_name(const std::string& flag, const std::string& help);
+  Flags& labelled_fields();
   Flags& model();
+  Flags& arithmetic(const std::string& types);
   Flags& speed();
   Flags& length();
+  Flags& pooling();
   Flags& embedding();
   Flags& prompt_name();
   Flags& stride(const std::string& help = "Tokens that windows share; default: 128");
 
  private:
   static std::size_t whole_number(const std::string& text, std::size_t least);
+  static double real_number(const std::string& text);
 
   CLI::App& command_;
   Arguments& arguments_;

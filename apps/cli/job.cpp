@@ -21,6 +21,8 @@ void catch_once(int signal) {
 
 }  // namespace
 
+void catch_interruptions() { std::ranges::for_each(std::array{SIGINT, SIGTERM}, catch_once); }
+
 void throw_if_interrupted() {
   if (received_signal != 0) throw Interrupted{received_signal};
 }
@@ -40,7 +42,7 @@ void Job::show_progress(const JobProgress& progress) {
 
 void Job::run(const std::function<JobProgress(const FileJob&)>& work,
               std::optional<std::size_t> max_length) {
-  if (job_.output() != "-") std::ranges::for_each(std::array{SIGINT, SIGTERM}, catch_once);
+  if (job_.output() != "-") catch_interruptions();
   const JobProgress done = work(job_);
   report_truncation(done.truncated, done.texts, max_length);
   std::ranges::for_each(done.remarks, note);

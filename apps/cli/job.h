@@ -9,6 +9,9 @@ struct Interrupted {
   int signal;
 };
 
+/// From now on, the first such signal only makes `throw_if_interrupted` throw.
+void catch_interruptions();
+
 /// For Settings::check_interrupt.
 void throw_if_interrupted();
 

@@ -34,6 +34,17 @@ void report_truncation(std::size_t truncated, std::size_t texts,
                    max_length ? fmt::format("{} tokens", *max_length) : "the model's length"));
 }
 
+std::string evaluation_report(const Evaluation& evaluation, bool json, JsonObject object) {
+  std::string plain;
+  for (const auto& [name, value] : evaluation.metrics) {
+    object[name] = value;
+    plain += fmt::format("{:<12} {:.4f}\n", name, value);
+  }
+  object["examples"] = evaluation.examples;
+  return json ? json_line(object)
+              : plain + fmt::format("{:<12} {}\n", "examples", evaluation.examples);
+}
+
 void Lines::add_json(std::string_view id, std::string_view line) {
   out_ += '{';
   if (!id.empty()) out_.append("\"id\":").append(id) += ',';

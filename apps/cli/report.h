@@ -31,6 +31,9 @@ class Watcher {
 void report_truncation(std::size_t truncated, std::size_t texts,
                        std::optional<std::size_t> max_length);
 
+/// The metrics a line each, or one JSON object that starts with the fields of `object`.
+std::string evaluation_report(const Evaluation& evaluation, bool json, JsonObject object = {});
+
 /// Results in the form that the flags ask for: JSON Lines, or lines with tabs between their fields.
 class Lines {
  public:

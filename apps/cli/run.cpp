@@ -96,13 +96,43 @@ void add_head_commands(CLI::App& app, Arguments& a) {
   add_command(app, a, "evaluate", evaluate, "Score a model on labelled data")
       .parsed("task", "TASK", "classify, regress, tag, answer, choose, mlm, embed or search",
               [&](const std::string& name) { a.task = parse_task(name); }).required()
-      .input()
-      .text("--second-column", "NAME", a.second_column, "The second text, context or choices")
-      .text("--label-column", "NAME", a.label_column, "The label, score, tags or answers")
-      .choice<char>("--decimal", a.reading.decimal, {{",", ','}, {".", '.'}}, "The mark in scores")
+      .input().labelled_fields()
       .text("--corpus", "FILE", a.corpus, "For search: the documents; -i gives the queries")
       .text("--qrels", "FILE", a.judgements, "For search: which documents are relevant")
       .model().speed().embedding();
+}
+
+void add_train_command(CLI::App& app, Arguments& a) {
+  TrainOptions& options = a.training;
+  add_command(app, a, "train", train, "Fine-tune a model, or train one from random weights")
+      .parsed("task", "TASK", "classify, regress, tag, answer, choose, mlm or embed",
+              [&](const std::string& name) { a.task = parse_task(name); }).required()
+      .group("Input and output")
+      .text("--train", "FILE", a.input, "The examples").required()
+      .text("--eval", "FILE", a.eval, "Others, to score each epoch on and keep the best")
+      .text("-o,--output", "FOLDER", a.output, "For the model, its log and its chart").required()
+      .toggle("--overwrite", options.overwrite, "Replace a model that is there, at the end")
+      .toggle("--restart", options.restart, "Drop any unfinished run there")
+      .count("--save-every", options.save_every, "Steps between saved states; default: five minutes")
+      .toggle("--json", a.json, "Print the result as one JSON object")
+      .group("Training")
+      .text("--config", "FILE", a.config, "A config.json for random weights; -m gives the tokenizer")
+      .toggle("--freeze-encoder", options.freeze_encoder, "Train the head alone, which is far faster")
+      .count("--epochs", options.epochs, "Default: 3, or 1 for embed, and more for few examples")
+      .count("--max-steps", options.max_steps, "Without --epochs, exactly so many")
+      .count("--batch-size", options.batch_size, "Examples a step; default: 16, or 32 for matching pairs")
+      .number("--learning-rate", options.learning_rate, "Default: 2e-5 to 1e-4, by the task")
+      .number("--head-learning-rate", options.head_learning_rate, "Default: 3e-3 for a new head")
+      .number("--warmup", options.warmup, "The share of steps with a rising rate; default: 0.06")
+      .number("--weight-decay", options.weight_decay, "Default: 0.01")
+      .number("--max-grad-norm", options.max_grad_norm, "Default: 1; 0 for no clipping")
+      .number("--dropout", options.dropout, "Default: the model's")
+      .count("--seed", options.seed, "Default: 0", 0)
+      .action("--no-shuffle", "Keep the file's order", [&] { options.shuffle = false; })
+      .group("Reading tables").reading("--", a.reading).labelled_fields()
+      .model().arithmetic("auto (default), float32 or int16")
+      .number("--activation-memory", options.activation_memory, "MB; a larger batch goes in parts; default: 512")
+      .length().stride().pooling();
 }
 
 void add_tokenize_command(CLI::App& app, Arguments& a) {
@@ -151,6 +181,7 @@ int dispatch(const std::vector<std::string>& words, const Settings& defaults) {
   app.require_subcommand(0, 1);
   add_embedding_commands(app, arguments);
   add_head_commands(app, arguments);
+  add_train_command(app, arguments);
   add_tokenize_command(app, arguments);
   add_model_commands(app, arguments);
   const int status = parse_and_run(app, words);

@@ -63,6 +63,11 @@ std::vector<std::string_view> texts_at(std::span<const Row> rows, std::size_t pl
   return texts;
 }
 
+ExampleOptions example_options(const Arguments& arguments) {
+  return {arguments.reading, arguments.second_column, arguments.label_column,
+          arguments.negative_column, arguments.label_separator};
+}
+
 void refuse_to_overwrite(const Arguments& arguments, const std::optional<std::string>& input) {
   std::error_code absent;
   if (arguments.output && input &&

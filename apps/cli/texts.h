@@ -22,6 +22,8 @@ Table record_table(
 /// Text `place` of each row.
 std::vector<std::string_view> texts_at(std::span<const Row> rows, std::size_t place = 0);
 
+ExampleOptions example_options(const Arguments& arguments);
+
 /// The input file, or "-". Throws if that would mean waiting for a terminal.
 std::string input_path(const Arguments& arguments);
 

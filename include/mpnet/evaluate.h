@@ -2,29 +2,20 @@
 
 #include <cstddef>
 #include <filesystem>
-#include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
 #include <vector>
 
+#include "mpnet/examples.h"
 #include "mpnet/progress.h"
 #include "mpnet/settings.h"
-#include "mpnet/tables.h"
 
 namespace mpnet {
 
-enum class Task { classify, regress, tag, answer, choose, mlm, embed, search };
-
-/// Throws InputError for any other name. "sts" means `embed`, and "retrieval" `search`.
-Task parse_task(std::string_view name);
-
-/// The labelled data. A field that is left unset has the task's usual name.
 struct EvaluationData {
   std::filesystem::path path{};  ///< For `search`, the queries.
-  ReadOptions reading{};         ///< Its column is the text, question, prompt or words.
-  std::optional<std::string> second_column{};  ///< The second text, context or choices.
-  std::optional<std::string> label_column{};   ///< The label, score, tags or answers.
+  ExampleOptions options{};
 
   std::filesystem::path corpus{};      ///< For `search`: `id`, `text` and maybe `title`,
   std::filesystem::path judgements{};  ///< and `query_id`, `doc_id` and `score`.
@@ -39,5 +30,9 @@ struct Evaluation {
 /// The data is read and checked before the model runs.
 Evaluation evaluate(Task task, std::string_view model, const Settings& settings,
                     const EvaluationData& data, const ProgressCallback& on_progress = {});
+
+/// For every task but `search`.
+Evaluation evaluate(Task task, std::string_view model, const Settings& settings,
+                    const Examples& examples, const ProgressCallback& on_progress = {});
 
 }  // namespace mpnet

@@ -1,7 +1,7 @@
 #pragma once
 
-// Reading records from text lines, JSON Lines, a JSON array, CSV or TSV, in a file or a pipe. A
-// path of "-" is standard input. Errors are InputErrors that name the line.
+// Reading records from text lines, JSON Lines, a JSON array, CSV, TSV or CoNLL, in a file or a
+// pipe. A path of "-" is standard input. Errors are InputErrors that name the line.
 
 #include <cstddef>
 #include <filesystem>
@@ -14,7 +14,7 @@
 
 namespace mpnet {
 
-enum class TextFormat { txt, jsonl, json, csv, tsv };
+enum class TextFormat { txt, jsonl, json, csv, tsv, conll };
 
 TextFormat parse_text_format(std::string_view name);
 std::string_view to_string(TextFormat format);

@@ -31,6 +31,11 @@ TextRole parse_role(std::string_view name) {
   throw InputError("the role is '" + std::string(name) + "', which is not one of: query, document");
 }
 
+char parse_decimal(std::string_view mark) {
+  if (mark != "," && mark != ".") throw InputError("decimal must be ',' or '.'");
+  return mark[0];
+}
+
 }  // namespace
 
 void reject(std::string_view name, nb::handle value, std::string_view expected) {
@@ -88,6 +93,11 @@ void Keywords::convert(const char* name, nb::handle value, std::size_t& target) 
   target = number;
 }
 
+void Keywords::convert(const char* name, nb::handle value, double& target) {
+  if (nb::isinstance<nb::bool_>(value) || !nb::try_cast(value, target))
+    reject(name, value, "a number");
+}
+
 void Keywords::convert(const char* name, nb::handle value, std::string& target) {
   target = utf8_of(value, [&] { return name; });
 }
@@ -102,6 +112,29 @@ EmbedOptions embed_options_from(const Keywords& given) {
       .read("prompt_name", options.prompt_name)
       .read("role", options.role, parse_role)
       .read("normalize", options.normalize);
+  return options;
+}
+
+ReadOptions reading_from(const Keywords& given) {
+  ReadOptions options;
+  given.read("input_format", options.format, parse_text_format)
+      .read("column", options.column)
+      .read("id_column", options.id_column)
+      .read("encoding", options.encoding)
+      .read("delimiter", options.delimiter, parse_delimiter)
+      .read("header_line", options.header_line)
+      .read("quotes", options.quotes)
+      .read("short_rows", options.short_rows)
+      .read("decimal", options.decimal, parse_decimal);
+  return options;
+}
+
+ExampleOptions example_options_from(const Keywords& given) {
+  ExampleOptions options{reading_from(given)};
+  given.read("second_column", options.second_column)
+      .read("label_column", options.label_column)
+      .read("negative_column", options.negative_column)
+      .read("label_separator", options.label_separator, parse_delimiter);
   return options;
 }
 

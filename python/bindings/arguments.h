@@ -45,6 +45,7 @@ class Keywords {
  private:
   static void convert(const char* name, nb::handle value, bool& target);
   static void convert(const char* name, nb::handle value, std::size_t& target);
+  static void convert(const char* name, nb::handle value, double& target);
   static void convert(const char* name, nb::handle value, std::string& target);
   static void convert(const char* name, nb::handle value, std::filesystem::path& target);
 
@@ -58,6 +59,8 @@ class Keywords {
 
 Settings settings_from(const nb::dict& keywords);
 EmbedOptions embed_options_from(const Keywords& given);
+ReadOptions reading_from(const Keywords& given);
+ExampleOptions example_options_from(const Keywords& given);
 
 using Floats = nb::ndarray<nb::numpy, float>;
 using Vectors = nb::ndarray<const float, nb::ndim<2>, nb::c_contig, nb::device::cpu>;

@@ -26,6 +26,7 @@ void bind_files(nb::module_& module);
 void bind_models(nb::module_& module);
 void bind_tasks(nb::module_& module);
 void bind_tokenizer(nb::module_& module);
+void bind_training(nb::module_& module);
 
 /// Reaches the hub through Python's standard library.
 std::shared_ptr<hub::Transport> make_transport();

@@ -9,25 +9,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-char parse_decimal(std::string_view mark) {
-  if (mark != "," && mark != ".") throw InputError("decimal must be ',' or '.'");
-  return mark[0];
-}
-
-ReadOptions reading_from(const Keywords& given) {
-  ReadOptions options;
-  given.read("input_format", options.format, parse_text_format)
-      .read("column", options.column)
-      .read("id_column", options.id_column)
-      .read("encoding", options.encoding)
-      .read("delimiter", options.delimiter, parse_delimiter)
-      .read("header_line", options.header_line)
-      .read("quotes", options.quotes)
-      .read("short_rows", options.short_rows)
-      .read("decimal", options.decimal, parse_decimal);
-  return options;
-}
-
 // Up to `count` pairs of a text and its id in JSON.
 class FileRows {
  public:
@@ -114,11 +95,8 @@ std::vector<std::pair<std::string, double>> evaluate(std::string_view task, cons
                                                      const nb::dict& keywords) {
   const Keywords given(keywords);
   const Settings settings = settings_from(keywords);
-  EvaluationData data{path, reading_from(given)};
-  given.read("second_column", data.second_column)
-      .read("label_column", data.label_column)
-      .read("corpus", data.corpus)
-      .read("qrels", data.judgements);
+  EvaluationData data{path, example_options_from(given)};
+  given.read("corpus", data.corpus).read("qrels", data.judgements);
   Follower follower(given["on_progress"]);
   const ProgressCallback on_progress = follower.callback();
   return follower.run([&] {

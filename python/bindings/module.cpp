@@ -76,4 +76,5 @@ NB_MODULE(_core, module) {
   bind_models(module);
   bind_tasks(module);
   bind_files(module);
+  bind_training(module);
 }

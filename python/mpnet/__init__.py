@@ -28,6 +28,7 @@ from .models import (
 from .sentence_transformer import SentenceTransformer
 from .tasks import MaskFiller, MultipleChooser, QuestionAnswerer, Tagger, TextClassifier
 from .tokenizer import BatchEncoding, MPNetTokenizer
+from .training import Trainer
 
 __version__ = _core.version()
 
@@ -58,6 +59,7 @@ __all__ = [
     "Tagger",
     "TextClassifier",
     "TextEmbedding",
+    "Trainer",
     "TruncationWarning",
     "VectorIndex",
     "convert",

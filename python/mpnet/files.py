@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 class ReadOptions(TypedDict, total=False):
     """The command's flags for reading tables. `header_line=0` is --no-header."""
 
-    input_format: Literal["txt", "jsonl", "json", "csv", "tsv"] | None
+    input_format: Literal["txt", "jsonl", "json", "csv", "tsv", "conll"] | None
     column: str | None  # Several, with commas, are joined.
     id_column: str | None
     encoding: str | None
@@ -102,9 +102,16 @@ class VectorIndex:
         return self._core.search(reranker._core if reranker else None, arguments)
 
 
-class EvaluateOptions(ReadOptions, EmbeddingSettings, total=False):
+class ExampleOptions(ReadOptions, total=False):
+    """The fields of labelled records, where they do not have the task's usual names."""
+
     second_column: str | None
     label_column: str | None
+    negative_column: str | None
+    label_separator: str | None
+
+
+class EvaluateOptions(ExampleOptions, EmbeddingSettings, total=False):
     corpus: Path | None
     qrels: Path | None
     on_progress: OnProgress

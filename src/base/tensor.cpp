@@ -48,6 +48,12 @@ Tensor Tensor::temporary(std::size_t rows, std::size_t columns) {
   return {{block, block->data()}, rows, columns, DType::f32};
 }
 
+Tensor Tensor::cleared(std::size_t rows, std::size_t columns) {
+  Tensor tensor = temporary(rows, columns);
+  std::memset(tensor.row(0), 0, tensor.bytes().size());
+  return tensor;
+}
+
 Tensor Tensor::zeros(std::size_t rows, std::size_t columns) {
   const auto values = std::make_shared<std::vector<float>>(rows * columns);
   return {{values, reinterpret_cast<std::byte*>(values->data())}, rows, columns, DType::f32};

@@ -23,6 +23,8 @@ class Tensor {
 
   /// Uninitialised float32 from the arena, for activations.
   static Tensor temporary(std::size_t rows, std::size_t columns);
+  /// The same, zeroed.
+  static Tensor cleared(std::size_t rows, std::size_t columns);
   /// Zeroed float32 from the heap, for values that last.
   static Tensor zeros(std::size_t rows, std::size_t columns);
 
@@ -40,7 +42,7 @@ class Tensor {
   const std::shared_ptr<std::byte>& memory() const { return memory_; }
   std::span<const std::byte> bytes() const { return {memory_.get(), size() * size_of(type_)}; }
 
-  /// Only for tensors that `temporary`, `zeros` or `to_float` made.
+  /// Only for aligned float32, such as this class makes.
   float* row(std::size_t i) const { return reinterpret_cast<float*>(memory_.get()) + i * columns_; }
 
   /// These take any type and alignment, as a checkpoint's tensors need.

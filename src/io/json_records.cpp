@@ -171,6 +171,10 @@ std::unique_ptr<RecordSource> read_json_records(TextStream& stream, bool by_line
   return std::make_unique<JsonSource>(stream, by_lines);
 }
 
+std::unique_ptr<Record> parse_record(std::string_view text) {
+  return std::make_unique<JsonRecord>(parse(text, ""));
+}
+
 std::optional<std::vector<std::string>> names_in_json(std::string_view text) {
   if (nests_too_deep(text)) return std::nullopt;
   const json value = json::parse(text, nullptr, false);

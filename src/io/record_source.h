@@ -29,6 +29,15 @@ std::unique_ptr<RecordSource> read_json_records(TextStream& stream, bool by_line
 std::unique_ptr<RecordSource> read_delimited(TextStream& stream, const ReadOptions& options,
                                              std::span<const std::string> fields);
 
+/// A sentence is a record with the lists `tokens` and `tags`.
+std::unique_ptr<RecordSource> read_conll(TextStream& stream);
+
+/// `for_each_record`, which also gives the file's name and the line, as a message would.
+using PlacedVisit = FunctionRef<void(const Record&, const std::string& place)>;
+void for_each_placed_record(const Table& table, PlacedVisit visit);
+
+std::unique_ptr<Record> parse_record(std::string_view json);
+
 /// For a list in one of a table's cells.
 std::optional<std::vector<std::string>> names_in_json(std::string_view text);
 std::string json_string(std::string_view text);

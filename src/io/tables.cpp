@@ -7,13 +7,16 @@
 namespace mpnet {
 namespace {
 
-constexpr Names<TextFormat, 7> kFormats{{{"txt", TextFormat::txt},
-                                         {"jsonl", TextFormat::jsonl},
-                                         {"json", TextFormat::json},
-                                         {"csv", TextFormat::csv},
-                                         {"tsv", TextFormat::tsv},
-                                         {"ndjson", TextFormat::jsonl},
-                                         {"tab", TextFormat::tsv}}};
+constexpr Names<TextFormat, 10> kFormats{{{"txt", TextFormat::txt},
+                                          {"jsonl", TextFormat::jsonl},
+                                          {"json", TextFormat::json},
+                                          {"csv", TextFormat::csv},
+                                          {"tsv", TextFormat::tsv},
+                                          {"ndjson", TextFormat::jsonl},
+                                          {"tab", TextFormat::tsv},
+                                          {"conll", TextFormat::conll},
+                                          {"iob", TextFormat::conll},
+                                          {"bio", TextFormat::conll}}};
 
 std::optional<TextFormat> format_by_extension(const std::filesystem::path& path) {
   const std::string extension = extension_of(path);
@@ -22,8 +25,9 @@ std::optional<TextFormat> format_by_extension(const std::filesystem::path& path)
     if (extension.substr(1) == name) return format;
   }
   fail<InputError>(
-      "{}: records are read from .txt, .jsonl, .json, .csv or .tsv; if this is one of them, say so "
-      "with --input-format",
+      "{}: records are read from .txt, .jsonl, .json, .csv, .tsv or .conll; if this is one of "
+      "them, "
+      "say so with --input-format",
       path.string());
 }
 
@@ -75,6 +79,7 @@ class RecordReader {
                        stream.name(), to_string(options.format.value_or(TextFormat::txt)),
                        for_a_table ? "csv or tsv" : "records with fields");
     }
+    if (options.format == TextFormat::conll) return read_conll(stream);
     if (options.format == TextFormat::txt)
       return read_plain_lines(stream, table.options.format.has_value());
     return read_json_records(stream, options.format == TextFormat::jsonl);
@@ -115,6 +120,14 @@ void for_each_record(const std::filesystem::path& path, const ReadOptions& optio
                      const std::function<void(const Record&)>& visit) {
   if (fields.empty()) fail<InputError>("reading records needs the name of at least one field");
   for (RecordReader reader({path, options, fields}, {}); reader.advance();) reader.visit(visit);
+}
+
+void for_each_placed_record(const Table& table, PlacedVisit visit) {
+  for (RecordReader reader(table, {}); reader.advance();) {
+    reader.visit([&](const Record& record) {
+      visit(record, fmt::format("{}, line {}", reader.stream.name(), reader.line));
+    });
+  }
 }
 
 Table Table::of_texts(std::filesystem::path path, ReadOptions options) {

@@ -11,28 +11,29 @@ namespace {
 EmbeddingTables load_tables(const MPNetConfig& config, const ParameterLoader& load,
                             const Ops& ops) {
   const std::size_t width = config.hidden_size;
-  Tensor positions = load.table("position_embeddings", config.max_position_embeddings, width);
-  if (!family_of(config).relative_bias) {
-    // Every token is of type 0, so that row joins each position's.
-    const Tensor types =
-        load.weight("token_type_embeddings", config.type_vocab_size, width).to_float();
-    positions = positions.to_float();
-    for (std::size_t p = 0; p < positions.rows(); ++p) {
-      std::transform(types.row(0), types.row(1), positions.row(p), positions.row(p), std::plus{});
-    }
-  }
   return {.words = ops.upload(load.table("word_embeddings", config.vocab_size, width)),
-          .positions = ops.upload(positions),
+          .positions =
+              ops.upload(load.table("position_embeddings", config.max_position_embeddings, width)),
           .norm = load.layer_norm("LayerNorm", width, config.layer_norm_eps),
-          .zero_row = config.follows_paddlenlp ? padding_id(config) : -1};
+          .zero_row = config.follows_paddlenlp ? padding_id(config) : -1,
+          .padding_row = padding_id(config),
+          .types = family_of(config).relative_bias
+                       ? Tensor()
+                       : ops.upload(
+                             load.weight("token_type_embeddings", config.type_vocab_size, width))};
 }
 
-Tensor load_bias(const MPNetConfig& config, const ParameterLoader& load) {
+SelfAttention load_attention(const MPNetConfig& config, const ParameterLoader& load,
+                             const Ops& ops) {
   const std::size_t heads = config.num_attention_heads;
-  return bias_by_offset(family_of(config).relative_bias
-                            ? load.weight("encoder.relative_attention_bias", kBuckets, heads)
-                            : Tensor::zeros(kBuckets, heads),
-                        longest_sequence(config));
+  const Tensor buckets = family_of(config).relative_bias
+                             ? load.weight("encoder.relative_attention_bias", kBuckets, heads)
+                             : Tensor();
+  return {
+      .bias = ops.upload(bias_by_offset(buckets.empty() ? Tensor::zeros(kBuckets, heads) : buckets,
+                                        longest_sequence(config))),
+      .bias_by_bucket = buckets,
+      .dropout = static_cast<float>(config.attention_probs_dropout_prob)};
 }
 
 }  // namespace
@@ -41,27 +42,32 @@ Encoder::Encoder(const MPNetConfig& config, Parameters& parameters, const Ops& o
                  FunctionRef<Arithmetic(std::size_t)> arithmetic_of, ThreadPool& pool)
     : ops_(ops),
       activation_(activation_of(config)),
-      padding_id_(padding_id(config)),
+      dropout_(static_cast<float>(config.hidden_dropout_prob)),
       layers_(config.num_hidden_layers) {
   const ParameterLoader root(parameters, ops);
   const Family& names = family_of(config);
   const std::size_t width = config.hidden_size;
   const std::size_t inner = config.intermediate_size;
-  const Tensor bias = ops.upload(load_bias(config, root));
+  const SelfAttention attention = load_attention(config, root, ops);
 
   pool.for_each_task(1 + layers_.size(), [&](std::size_t task) {
     if (task == 0) return void(embeddings_ = load_tables(config, root.within("embeddings"), ops));
     const std::size_t i = task - 1;
     const ParameterLoader load = root.within("encoder.layer." + std::to_string(i));
     const Arithmetic type = arithmetic_of(i);
-    layers_[i] = {
-        .qkv = load.linear({names.query, names.key, names.value}, {width, width}, type),
-        .attention = {bias, type},
-        .attention_output = load.linear({names.attention_output}, {width, width}, type),
-        .attention_norm = load.layer_norm(names.attention_norm, width, config.layer_norm_eps),
-        .up = load.linear({"intermediate.dense"}, {width, inner}, type),
-        .down = load.linear({"output.dense"}, {inner, width}, type),
-        .output_norm = load.layer_norm("output.LayerNorm", width, config.layer_norm_eps)};
+    const auto load_norm = [&](std::string_view name) {
+      LayerNorm norm = load.layer_norm(name, width, config.layer_norm_eps);
+      norm.dropout = dropout_;
+      return norm;
+    };
+    layers_[i] = {.qkv = load.linear({names.query, names.key, names.value}, {width, width}, type),
+                  .attention = attention,
+                  .attention_output = load.linear({names.attention_output}, {width, width}, type),
+                  .attention_norm = load_norm(names.attention_norm),
+                  .up = load.linear({"intermediate.dense"}, {width, inner}, type),
+                  .down = load.linear({"output.dense"}, {inner, width}, type),
+                  .output_norm = load_norm("output.LayerNorm")};
+    layers_[i].attention.arithmetic = type;
   });
 }
 
@@ -70,30 +76,32 @@ Tensor Encoder::forward(const TokenBatch& batch, const ForwardOptions& options) 
   for (std::size_t s = 0; batch.position_ids.empty() && s < batch.sequences.count(); ++s) {
     append_position_ids(
         std::span(batch.ids).subspan(batch.sequences.first_row(s), batch.sequences.length(s)),
-        padding_id_, positions);
+        embeddings_.padding_row, positions);
   }
-  const auto wanted = [&](const Tensor& x) {
-    return options.rows ? ops_.gather_rows(x, *options.rows) : x;
-  };
-  Tensor probabilities;
-  const AttentionOptions attention{batch.places, batch.visible,
-                                   options.on_attention ? &probabilities : nullptr};
-
-  Tensor x = ops_.embed_norm(batch.ids, positions, embeddings_);
+  Tensor x = ops_.dropout(ops_.embed_norm(batch.ids, positions, embeddings_), dropout_);
   if (options.on_hidden_state) options.on_hidden_state(x);
   for (const Layer& layer : layers_) {
-    Tensor context = ops_.attention(ops_.linear(x, *layer.qkv, Activation::identity),
-                                    batch.sequences, layer.attention, attention);
-    if (&layer == &layers_.back()) {
-      context = wanted(context);
-      x = wanted(x);
-    }
-    x = ops_.linear_add_norm(context, *layer.attention_output, x, layer.attention_norm);
-    x = ops_.feed_forward(x, *layer.up, activation_, *layer.down, layer.output_norm);
-    if (options.on_attention) options.on_attention(probabilities);
+    x = ops_.repeatable(x, [this, &layer, &batch, options](const Tensor& input) {
+      return run_layer(layer, input, batch, options);
+    });
     if (options.on_hidden_state) options.on_hidden_state(x);
   }
-  return layers_.empty() ? wanted(x) : x;
+  return layers_.empty() && options.rows ? ops_.gather_rows(x, *options.rows) : x;
+}
+
+Tensor Encoder::run_layer(const Layer& layer, Tensor x, const TokenBatch& batch,
+                          const ForwardOptions& options) const {
+  Tensor probabilities;
+  Tensor context = ops_.attention(
+      ops_.linear(x, *layer.qkv, Activation::identity), batch.sequences, layer.attention,
+      {batch.places, batch.visible, options.on_attention ? &probabilities : nullptr});
+  if (options.on_attention) options.on_attention(probabilities);
+  if (options.rows && &layer == &layers_.back()) {
+    context = ops_.gather_rows(context, *options.rows);
+    x = ops_.gather_rows(x, *options.rows);
+  }
+  x = ops_.linear_add_norm(context, *layer.attention_output, x, layer.attention_norm);
+  return ops_.feed_forward(x, *layer.up, activation_, *layer.down, layer.output_norm);
 }
 
 }  // namespace mpnet

@@ -47,6 +47,7 @@ class Encoder {
           FunctionRef<Arithmetic(std::size_t layer)> arithmetic_of, ThreadPool& pool);
 
   /// tokens × width. The ids must be in the vocabulary, and the positions within their table.
+  /// On a tape, the batch and the rows must last until the backward pass.
   Tensor forward(const TokenBatch& batch, const ForwardOptions& options = {}) const;
 
  private:
@@ -60,9 +61,12 @@ class Encoder {
     LayerNorm output_norm;
   };
 
+  Tensor run_layer(const Layer& layer, Tensor x, const TokenBatch& batch,
+                   const ForwardOptions& options) const;
+
   const Ops& ops_;
   Activation activation_;
-  std::int32_t padding_id_;
+  float dropout_;
   EmbeddingTables embeddings_;
   std::vector<Layer> layers_;
 };

@@ -13,6 +13,8 @@ HeadLayers::HeadLayers(Head head, const MPNetConfig& config, Parameters& paramet
   const auto add_logits = [&](std::string_view name, std::size_t count) {
     logits_ = load.linear({name}, {width, outputs_ = count}, Arithmetic::float32);
   };
+  const auto dropout =
+      static_cast<float>(config.classifier_dropout.value_or(config.hidden_dropout_prob));
 
   switch (head) {
     case Head::none:
@@ -23,13 +25,16 @@ HeadLayers::HeadLayers(Head head, const MPNetConfig& config, Parameters& paramet
     case Head::sequence:
       add_dense("classifier.dense");
       add_logits("classifier.out_proj", config.num_labels);
+      dense_dropout_ = logits_dropout_ = dropout;
       break;
     case Head::choice:
       add_dense("pooler.dense");
       add_logits("classifier", 1);
+      logits_dropout_ = dropout;
       break;
     case Head::token:
       add_logits("classifier", config.num_labels);
+      logits_dropout_ = dropout;
       break;
     case Head::answer:
       add_logits("qa_outputs", 2);
@@ -51,9 +56,10 @@ HeadLayers::HeadLayers(Head head, const MPNetConfig& config, Parameters& paramet
 }
 
 Tensor HeadLayers::forward(Tensor x) const {
-  if (dense_) x = ops_.linear(x, *dense_, activation_);
+  if (dense_) x = ops_.linear(ops_.dropout(x, dense_dropout_), *dense_, activation_);
   if (norm_) x = ops_.layer_norm(x, *norm_);
-  return logits_ ? ops_.linear(x, *logits_, Activation::identity) : x;
+  return logits_ ? ops_.linear(ops_.dropout(x, logits_dropout_), *logits_, Activation::identity)
+                 : x;
 }
 
 }  // namespace mpnet

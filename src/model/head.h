@@ -27,6 +27,8 @@ class HeadLayers {
   std::optional<LayerNorm> norm_;
   std::unique_ptr<PackedLinear> logits_;
   std::size_t outputs_;
+  float dense_dropout_ = 0;  // Of each layer's input.
+  float logits_dropout_ = 0;
 };
 
 }  // namespace mpnet

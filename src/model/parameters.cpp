@@ -42,18 +42,21 @@ Tensor initial_values(const std::string& name, const Shape& shape, Role role,
 }  // namespace
 
 Tensor Parameters::get(const std::string& name, const Shape& shape, Role role) {
-  if (fresh_ && !stored_.contains(name)) {
-    if (const std::lock_guard lock(mutex_); used_.contains(name))
-      return Weights("", {*used_.find(name)}).tensor(name, shape);
-    Tensor tensor = initial_values(name, shape, role, *fresh_);
-    const std::lock_guard lock(mutex_);
-    used_.emplace(name, StoredTensor::in_memory(tensor, shape));
-    return tensor;
+  if (const std::lock_guard lock(mutex_); made_.contains(name)) return made_.at(name);
+  bool made =
+      fresh_ && !stored_.contains(name) && (fresh_->encoder_too || !belongs_to_encoder(name));
+  Tensor tensor = made                  ? initial_values(name, shape, role, *fresh_)
+                  : role == Role::table ? stored_.table(name, shape)
+                                        : stored_.tensor(name, shape);
+  if (Tensor adopted = adopt_ ? adopt_(name, shape, tensor) : Tensor(); !adopted.empty()) {
+    evict(name, tensor);
+    tensor = std::move(adopted);
+    made = true;
   }
-  Tensor tensor = role == Role::table ? stored_.table(name, shape) : stored_.tensor(name, shape);
   const std::lock_guard lock(mutex_);
-  used_.emplace(name, stored_.stored().at(name));
-  return tensor;
+  if (made) made_.emplace(name, tensor);
+  used_.emplace(name, made ? StoredTensor::in_memory(tensor, shape) : stored_.stored().at(name));
+  return !made && (role == Role::gain || role == Role::bias) ? tensor.to_float() : tensor;
 }
 
 void Parameters::evict(const std::string& name, const Tensor& tensor) const {
@@ -85,8 +88,7 @@ Tensor ParameterLoader::table(std::string_view module, std::size_t rows, std::si
 LayerNorm ParameterLoader::layer_norm(std::string_view module, std::size_t width,
                                       double epsilon) const {
   const Tensor gain = parameters_.get(name(module, "weight"), {width}, Role::gain);
-  return {ops_.upload(gain.to_float()), ops_.upload(bias(module, width).to_float()),
-          static_cast<float>(epsilon)};
+  return {ops_.upload(gain), ops_.upload(bias(module, width)), static_cast<float>(epsilon)};
 }
 
 std::unique_ptr<PackedLinear> ParameterLoader::linear(const std::vector<std::string_view>& modules,

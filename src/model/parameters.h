@@ -13,11 +13,17 @@
 
 namespace mpnet {
 
+/// Whether a tensor's name is of the embeddings or the layers, rather than of what stands on them.
+inline bool belongs_to_encoder(std::string_view name) {
+  return name.starts_with("embeddings.") || name.starts_with("encoder.");
+}
+
 /// How to make the tensors that a checkpoint lacks.
 struct Initialization {
   std::uint64_t seed = 0;
   double deviation = 0;
   std::size_t padding_row = 0;  ///< Zeros, in the word and position tables.
+  bool encoder_too = true;
 };
 
 /// The source values of a model's parameters. The model's constructors are the one list of them:
@@ -26,10 +32,14 @@ class Parameters {
  public:
   enum class Role { matrix, table, bias, gain };
 
-  /// Without `fresh`, a missing tensor is an error.
-  explicit Parameters(Weights stored, std::optional<Initialization> fresh = {})
-      : stored_(std::move(stored)), fresh_(fresh) {}
+  /// Gets each parameter once, and gives the tensor that is trained in its place, or an empty one.
+  using Adopt = std::function<Tensor(const std::string& name, const Shape&, const Tensor& values)>;
 
+  /// Without `fresh`, a missing tensor is an error.
+  explicit Parameters(Weights stored, std::optional<Initialization> fresh = {}, Adopt adopt = {})
+      : stored_(std::move(stored)), fresh_(fresh), adopt_(std::move(adopt)) {}
+
+  /// A gain or a bias comes as float32, and the others in the checkpoint's type.
   Tensor get(const std::string& name, const Shape& shape, Role role);
 
   /// For a tensor that will not be read whole again.
@@ -43,7 +53,9 @@ class Parameters {
  private:
   Weights stored_;
   std::optional<Initialization> fresh_;
+  Adopt adopt_;
   mutable std::mutex mutex_;
+  std::map<std::string, Tensor> made_;  // Those that are not the checkpoint's.
   StoredTensors used_;
 };
 
@@ -58,7 +70,7 @@ class ParameterLoader {
     return {parameters_, ops_, name(module, "")};
   }
 
-  /// These stay in main memory, in the checkpoint's type.
+  /// These stay in main memory.
   Tensor weight(std::string_view module, std::size_t rows, std::size_t columns) const;
   Tensor bias(std::string_view module, std::size_t width) const;
   /// On the CPU a table stays in its file, and only the rows that texts use come into memory.

@@ -29,4 +29,13 @@ Tensor bias_by_offset(const Tensor& by_bucket, std::size_t longest) {
   return table;
 }
 
+void bias_by_offset_backward(const Tensor& gradient, const Tensor& of_buckets) {
+  const auto reach = static_cast<std::ptrdiff_t>(gradient.columns() / 2);
+  for (std::ptrdiff_t offset = -reach; offset <= reach; ++offset) {
+    float* const bucket = of_buckets.row(bucket_of(offset));
+    for (std::size_t head = 0; head < gradient.rows(); ++head)
+      bucket[head] += gradient.row(head)[reach + offset];
+  }
+}
+
 }  // namespace mpnet

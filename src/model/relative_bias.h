@@ -18,4 +18,7 @@ std::size_t bucket_of(std::ptrdiff_t offset);
 /// sequences of up to `longest` tokens. Its ends always lie in the last buckets.
 Tensor bias_by_offset(const Tensor& by_bucket, std::size_t longest);
 
+/// Adds the gradient of that table to the gradient of the checkpoint's.
+void bias_by_offset_backward(const Tensor& gradient, const Tensor& of_buckets);
+
 }  // namespace mpnet

@@ -8,55 +8,76 @@
 namespace mpnet {
 namespace {
 
-// Tokens [skip, length) of the sequence whose first row is `rows`.
-struct Tokens {
-  const float* rows;
-  std::size_t width;
-  std::size_t skip;
-  std::size_t length;
+// The rows of one sequence that one mode pools. All but `max` are weighted sums.
+struct Pooled {
+  Pooled(const Sequences& sequences, std::size_t s, Pooling mode, std::size_t skip)
+      : mode(mode),
+        first(sequences.first_row(s)),
+        begin(first + std::min(skip, sequences.length(s) - 1)),
+        end(first + sequences.length(s)) {
+    if (mode == Pooling::cls) end = begin + 1;
+    if (mode == Pooling::lasttoken) begin = end - 1;
+    double total = 0;
+    for (std::size_t row = begin; row < end; ++row) total += weight(row);
+    scale = 1 / (mode == Pooling::mean_sqrt_len_tokens ? std::sqrt(total) : total);
+  }
 
-  const float* operator[](std::size_t token) const { return rows + token * width; }
+  double weight(std::size_t row) const {
+    return mode == Pooling::weightedmean ? static_cast<double>(row - first + 1) : 1;
+  }
+
+  Pooling mode;
+  std::size_t first;
+  std::size_t begin;
+  std::size_t end;
+  double scale;
 };
 
-void pool_max(const Tokens& tokens, float* out) {
-  std::copy_n(tokens[tokens.skip], tokens.width, out);
-  for (std::size_t t = tokens.skip + 1; t < tokens.length; ++t) {
-    for (std::size_t c = 0; c < tokens.width; ++c) {
-      const float value = tokens[t][c];
-      out[c] = value > out[c] || std::isnan(value) ? value : out[c];
+// For each column, the first row with its greatest value, or else one with a NaN.
+std::vector<std::size_t> greatest_rows(const Tensor& x, const Pooled& pooled) {
+  std::vector<std::size_t> rows(x.columns(), pooled.begin);
+  for (std::size_t row = pooled.begin + 1; row < pooled.end; ++row) {
+    for (std::size_t c = 0; c < x.columns(); ++c) {
+      if (x.row(row)[c] > x.row(rows[c])[c] || std::isnan(x.row(row)[c])) rows[c] = row;
     }
   }
+  return rows;
 }
 
-void pool_sum(const Tokens& tokens, Pooling mode, float* out) {
-  std::vector<double> sums(tokens.width);
-  double total = 0;
-  for (std::size_t t = tokens.skip; t < tokens.length; ++t) {
-    const double weight = mode == Pooling::weightedmean ? static_cast<double>(t + 1) : 1;
-    for (std::size_t c = 0; c < tokens.width; ++c) sums[c] += weight * tokens[t][c];
-    total += weight;
+void pool_rows(const Tensor& x, const Pooled& pooled, float* out) {
+  if (pooled.mode == Pooling::max) {
+    const std::vector<std::size_t> rows = greatest_rows(x, pooled);
+    for (std::size_t c = 0; c < x.columns(); ++c) out[c] = x.row(rows[c])[c];
+    return;
   }
-  const double scale = 1 / (mode == Pooling::mean_sqrt_len_tokens ? std::sqrt(total) : total);
-  for (std::size_t c = 0; c < tokens.width; ++c) out[c] = static_cast<float>(sums[c] * scale);
+  std::vector<double> sums(x.columns());
+  for (std::size_t row = pooled.begin; row < pooled.end; ++row) {
+    const double weight = pooled.weight(row);
+    for (std::size_t c = 0; c < x.columns(); ++c) sums[c] += weight * x.row(row)[c];
+  }
+  for (std::size_t c = 0; c < x.columns(); ++c) out[c] = static_cast<float>(sums[c] * pooled.scale);
 }
 
-void pool_tokens(const Tokens& tokens, Pooling mode, float* out) {
-  switch (mode) {
-    case Pooling::cls:
-      std::copy_n(tokens[tokens.skip], tokens.width, out);
-      break;
-    case Pooling::lasttoken:
-      std::copy_n(tokens[tokens.length - 1], tokens.width, out);
-      break;
-    case Pooling::max:
-      pool_max(tokens, out);
-      break;
-    case Pooling::mean:
-    case Pooling::mean_sqrt_len_tokens:
-    case Pooling::weightedmean:
-      pool_sum(tokens, mode, out);
-      break;
+void unpool_rows(const Tensor& x, const Pooled& pooled, const float* gradient, const Tensor& out) {
+  if (pooled.mode == Pooling::max) {
+    const std::vector<std::size_t> rows = greatest_rows(x, pooled);
+    for (std::size_t c = 0; c < x.columns(); ++c) out.row(rows[c])[c] += gradient[c];
+    return;
   }
+  for (std::size_t row = pooled.begin; row < pooled.end; ++row) {
+    const auto weight = static_cast<float>(pooled.weight(row) * pooled.scale);
+    for (std::size_t c = 0; c < x.columns(); ++c) out.row(row)[c] += weight * gradient[c];
+  }
+}
+
+double dot(const Tensor& a, const Tensor& b, std::size_t row) {
+  return std::inner_product(a.row(row), a.row(row + 1), b.row(row), 0.0, std::plus{},
+                            std::multiplies<double>{});
+}
+
+double inverse_length(const Tensor& x, std::size_t row) {
+  constexpr double kShortest = 1e-12;  // As in torch.nn.functional.normalize.
+  return 1 / std::max(std::sqrt(dot(x, x, row)), kShortest);
 }
 
 }  // namespace
@@ -65,10 +86,18 @@ void HostOps::download(const Tensor& x, std::span<float> host) const {
   std::copy_n(x.row(0), x.size(), host.data());
 }
 
-void HostOps::look_up(const Tensor& table, std::int32_t row, const EmbeddingTables& tables,
-                      float* out) {
-  if (row == tables.zero_row) return void(std::fill_n(out, table.columns(), 0.F));
-  table.copy_row(row, out);
+void look_up(const EmbeddingTables& tables, std::int32_t id, std::int32_t position_id, float* word,
+             float* position) {
+  const std::size_t width = tables.words.columns();
+  const auto copy = [&](const Tensor& table, std::int32_t row, float* out) {
+    row == tables.zero_row ? void(std::fill_n(out, width, 0.F)) : table.copy_row(row, out);
+  };
+  copy(tables.positions, position_id, position);
+  if (!tables.types.empty()) {
+    tables.types.copy_row(0, word);
+    std::transform(word, word + width, position, position, std::plus{});
+  }
+  copy(tables.words, id, word);
 }
 
 Tensor HostOps::gather_rows(const Tensor& x, std::span<const std::size_t> rows) const {
@@ -81,25 +110,39 @@ Tensor HostOps::pool(const Tensor& x, const Sequences& sequences, std::span<cons
                      std::size_t skip) const {
   Tensor out = Tensor::temporary(sequences.count(), modes.size() * x.columns());
   for (std::size_t s = 0; s < sequences.count(); ++s) {
-    const std::size_t length = sequences.length(s);
-    const Tokens tokens{x.row(sequences.first_row(s)), x.columns(), std::min(skip, length - 1),
-                        length};
-    for (std::size_t m = 0; m < modes.size(); ++m) {
-      pool_tokens(tokens, modes[m], out.row(s) + m * x.columns());
-    }
+    for (std::size_t m = 0; m < modes.size(); ++m)
+      pool_rows(x, {sequences, s, modes[m], skip}, out.row(s) + m * x.columns());
+  }
+  return out;
+}
+
+Tensor pool_backward(const Tensor& x, const Sequences& sequences, std::span<const Pooling> modes,
+                     std::size_t skip, const Tensor& gradient) {
+  Tensor out = Tensor::cleared(x.rows(), x.columns());
+  for (std::size_t s = 0; s < sequences.count(); ++s) {
+    for (std::size_t m = 0; m < modes.size(); ++m)
+      unpool_rows(x, {sequences, s, modes[m], skip}, gradient.row(s) + m * x.columns(), out);
   }
   return out;
 }
 
 Tensor HostOps::normalize(const Tensor& x) const {
-  constexpr double kShortest = 1e-12;  // As in torch.nn.functional.normalize.
   Tensor out = Tensor::temporary(x.rows(), x.columns());
   for (std::size_t r = 0; r < x.rows(); ++r) {
-    const double squares = std::accumulate(x.row(r), x.row(r + 1), 0.0,
-                                           [](double sum, double v) { return sum + v * v; });
-    const double scale = 1 / std::max(std::sqrt(squares), kShortest);
+    const double scale = inverse_length(x, r);
     std::transform(x.row(r), x.row(r + 1), out.row(r),
                    [&](double v) { return static_cast<float>(v * scale); });
+  }
+  return out;
+}
+
+Tensor normalize_backward(const Tensor& x, const Tensor& gradient) {
+  Tensor out = Tensor::temporary(x.rows(), x.columns());
+  for (std::size_t r = 0; r < x.rows(); ++r) {
+    const double scale = inverse_length(x, r);
+    const double along = dot(x, gradient, r) * scale * scale;
+    std::transform(x.row(r), x.row(r + 1), gradient.row(r), out.row(r),
+                   [&](double v, double g) { return static_cast<float>((g - along * v) * scale); });
   }
   return out;
 }

@@ -16,10 +16,15 @@ class HostOps : public Ops {
               std::size_t skip) const override;
   Tensor normalize(const Tensor& x) const override;
   Tensor add(const Tensor& a, const Tensor& b) const override;
-
- protected:
-  static void look_up(const Tensor& table, std::int32_t row, const EmbeddingTables& tables,
-                      float* out);
 };
+
+/// The two rows whose sum `embed_norm` normalises for one token.
+void look_up(const EmbeddingTables& tables, std::int32_t id, std::int32_t position_id, float* word,
+             float* position);
+
+/// The gradients of `pool`'s and of `normalize`'s input, from those of their output.
+Tensor pool_backward(const Tensor& x, const Sequences& sequences, std::span<const Pooling> modes,
+                     std::size_t skip, const Tensor& gradient);
+Tensor normalize_backward(const Tensor& x, const Tensor& gradient);
 
 }  // namespace mpnet

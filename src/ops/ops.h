@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <span>
 #include <vector>
@@ -55,13 +56,16 @@ struct LayerNorm {
   Tensor gain;  ///< 1 × width
   Tensor bias;  ///< 1 × width
   float epsilon = 0;
+  float dropout = 0;  ///< In training, of the product that `linear_add_norm` adds to the residual.
 };
 
 struct EmbeddingTables {
   Tensor words;      ///< vocabulary × width, in any type
   Tensor positions;  ///< positions × width, in any type
   LayerNorm norm;
-  std::int32_t zero_row = -1;  ///< This row of both tables counts as zeros.
+  std::int32_t zero_row = -1;     ///< This row of both tables counts as zeros,
+  std::int32_t padding_row = -1;  ///< and this one learns nothing.
+  Tensor types{};                 ///< If there are any, the first is added to every position.
 };
 
 struct SelfAttention {
@@ -69,6 +73,9 @@ struct SelfAttention {
   /// scaled score, so one query's scores read one contiguous slice.
   Tensor bias;
   Arithmetic arithmetic = Arithmetic::float32;
+  // For training.
+  Tensor bias_by_bucket{};  ///< The parameter that `bias` spreads out, if there is one.
+  float dropout = 0;
 
   std::size_t heads() const { return bias.rows(); }
   std::size_t first_column(std::size_t query) const { return bias.columns() / 2 - query; }
@@ -80,6 +87,13 @@ struct SelfAttention {
   }
 };
 
+/// Zeroes a share of the elements, and scales up the rest. Which ones depends only on the key and
+/// their places, so no mask is stored.
+struct Dropout {
+  std::uint64_t key = 0;
+  float rate = 0;
+};
+
 /// What makes attention general. Each part may be left empty.
 struct AttentionOptions {
   /// A token's place for the bias, rather than its index. Sequences longer than the table need
@@ -89,6 +103,8 @@ struct AttentionOptions {
   std::span<const std::uint8_t> visible{};
   /// Receives heads × (queries × keys for each sequence).
   Tensor* probabilities = nullptr;
+  /// Of the probabilities, after they have been received. Only back ends that train take it.
+  Dropout dropout{};
 };
 
 /// The operations that models are written in. Activations are float32, tokens × width.
@@ -107,7 +123,7 @@ class Ops {
   virtual std::unique_ptr<PackedLinear> pack(std::span<const LinearWeights> layers,
                                              Arithmetic arithmetic) const = 0;
 
-  /// LayerNorm(words[ids] + positions[position_ids])
+  /// LayerNorm(words[ids] + (positions[position_ids] + types[0]))
   virtual Tensor embed_norm(std::span<const std::int32_t> ids,
                             std::span<const std::int32_t> position_ids,
                             const EmbeddingTables& tables) const = 0;
@@ -144,6 +160,16 @@ class Ops {
   virtual Tensor normalize(const Tensor& x) const = 0;
 
   virtual Tensor add(const Tensor& a, const Tensor& b) const = 0;
+
+  /// Only a tape drops anything.
+  virtual Tensor dropout(const Tensor& x, float /*rate*/) const { return x; }
+
+  /// stage(x). A tape may keep only `x`, and call `stage` again when it needs the gradients, so
+  /// what that refers to must last until then.
+  virtual Tensor repeatable(const Tensor& x,
+                            const std::function<Tensor(const Tensor&)>& stage) const {
+    return stage(x);
+  }
 };
 
 }  // namespace mpnet

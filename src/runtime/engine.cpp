@@ -26,6 +26,10 @@ Engine::Engine(const Settings& settings, Use use)
       use_(use),
       token_budget_(settings.batch_size.value_or(kTokenBudget)) {
   if (token_budget_ == 0) fail<InputError>("the batch size is 0, but must be at least 1 token");
+  if (use == Use::training && settings.device != "cpu")
+    fail<InputError>("training runs on device 'cpu', not on '{}'", settings.device);
+  if (use == Use::training && compute_type_ == ComputeType::int8)
+    fail<InputError>("int8 is too coarse for gradients; train in int16 or float32");
   if (settings.device == "reference") {
     ops_ = make_reference_ops();
     compute_type_ = ComputeType::float32;
@@ -38,6 +42,7 @@ Engine::Engine(const Settings& settings, Use use)
   const InstructionSet isa = default_instruction_set();
   const cpu::KernelSet kernels = cpu::kernel_set(isa);
   ops_ = make_cpu_ops(kernels, *pool_);
+  if (use == Use::training) training_ops_ = make_cpu_training_ops(kernels, *pool_);
   instruction_set_ = to_string(isa);
   if (compute_type_ == ComputeType::automatic) {
     compute_type_ =
@@ -53,6 +58,7 @@ Arithmetic Engine::arithmetic_of_layer(std::size_t layer, std::size_t layers) co
     return int8_is_coarse_ && layer >= layers - layers / 6 ? Arithmetic::int16 : Arithmetic::int8;
   }
   if (compute_type_ != ComputeType::int16) return Arithmetic::float32;
+  if (use_ == Use::training) return Arithmetic::int16;
   // The first layers decide which tokens become attention sinks. Where that is a close call, their
   // errors grow several hundredfold.
   return use_ != Use::embeddings || layer < divide_up(layers, 3) ? Arithmetic::fine_int16

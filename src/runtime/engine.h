@@ -5,7 +5,7 @@
 
 #include "base/thread_pool.h"
 #include "mpnet/settings.h"
-#include "ops/ops.h"
+#include "ops/training_ops.h"
 
 namespace mpnet {
 
@@ -14,6 +14,7 @@ enum class Use {
   embeddings,  ///< They are pooled, and compared by their direction.
   scores,      ///< A head magnifies the errors of a few.
   tokens,      ///< Each is a result, even one on the edge of becoming an attention sink.
+  training,    ///< Dropout disturbs them far more than rounding does.
 };
 
 /// The threads that the settings ask for, but no more than the work has pieces.
@@ -26,6 +27,7 @@ class Engine {
 
   ThreadPool& pool() const { return *pool_; }
   const Ops& ops() const { return *ops_; }
+  const TrainingOps& training_ops() const { return *training_ops_; }  ///< For Use::training.
   std::string_view instruction_set() const { return instruction_set_; }
 
   /// Never `automatic`.
@@ -38,6 +40,7 @@ class Engine {
  private:
   std::unique_ptr<ThreadPool> pool_;
   std::unique_ptr<Ops> ops_;
+  std::unique_ptr<TrainingOps> training_ops_;
   std::string_view instruction_set_ = "none";
   ComputeType compute_type_;
   Use use_;

@@ -18,16 +18,15 @@ Head require_head(const Checkpoint& checkpoint, Head head) {
           : "its head is that of " + class_name(checkpoint.config, present));
 }
 
-std::optional<Initialization> initialization(const MPNetConfig& config,
-                                             std::optional<std::uint64_t> seed) {
-  if (!seed) return std::nullopt;
-  return Initialization{*seed, config.initializer_range,
-                        static_cast<std::size_t>(padding_id(config))};
-}
+}  // namespace
 
 bool belongs_to_head(std::string_view name) {
   return name.starts_with("lm_head.") || name.starts_with("classifier.") ||
          name.starts_with("qa_outputs.");
+}
+
+Initialization initialization(const MPNetConfig& config, std::uint64_t seed) {
+  return {seed, config.initializer_range, static_cast<std::size_t>(padding_id(config))};
 }
 
 void require_same_in_transformers(const MPNetConfig& config, Head head) {
@@ -46,14 +45,44 @@ void require_same_in_transformers(const MPNetConfig& config, Head head) {
   }
 }
 
-}  // namespace
+std::string saved_name(const MPNetConfig& config, Head head, const std::string& name) {
+  if (head <= Head::pooler || belongs_to_head(name)) return name;
+  return std::string(family_of(config).body) + name;
+}
+
+Weights saved_weights(const MPNetConfig& config, Head head, const StoredTensors& tensors) {
+  StoredTensors renamed;
+  for (const auto& [name, tensor] : tensors)
+    renamed.emplace(saved_name(config, head, name), tensor);
+  return {"the model", std::move(renamed)};
+}
+
+void save_checkpoint(MPNetConfig config, Head head, const StoredTensors& tensors,
+                     const fs::path& folder) {
+  require_same_in_transformers(config, head);
+  config.architectures = {class_name(config, head)};
+  if (head == Head::answer && config.num_labels != 2) {  // transformers sizes this head by it.
+    config.num_labels = 2;
+    config.id2label.clear();
+  }
+  const std::string json = config.to_json();
+  make_folder(folder);
+  // A link here leads into a cache of models, whose files must stay as they were downloaded.
+  replace_file(
+      folder / "model.safetensors",
+      [&](File& file) { write_safetensors(saved_weights(config, head, tensors), file); },
+      Links::replace);
+  replace_file(
+      folder / "config.json", [&](File& file) { file.write(json); }, Links::replace);
+}
 
 Network::Network(Engine engine, Checkpoint checkpoint, Head head, std::optional<std::uint64_t> seed)
     : engine_(std::move(engine)),
       head_(seed ? head : require_head(checkpoint, head)),
       drops_a_head_(head <= Head::pooler && checkpoint.best_head() > Head::pooler),
       config_(std::move(checkpoint.config)),
-      parameters_(std::move(checkpoint.weights), initialization(config_, seed)),
+      parameters_(std::move(checkpoint.weights),
+                  seed ? std::optional(initialization(config_, *seed)) : std::nullopt),
       encoder_(
           config_, parameters_, engine_.ops(),
           [&](std::size_t i) { return engine_.arithmetic_of_layer(i, config_.num_hidden_layers); },
@@ -62,16 +91,7 @@ Network::Network(Engine engine, Checkpoint checkpoint, Head head, std::optional<
                    engine_.compute_type() == ComputeType::float32 ? Arithmetic::float32
                                                                   : Arithmetic::fine_int16) {}
 
-Weights Network::weights() const {
-  const std::string body(head_ <= Head::pooler ? "" : family_of(config_).body);
-  StoredTensors tensors;
-  for (auto& [name, tensor] : parameters_.used())
-    tensors.emplace(belongs_to_head(name) ? name : body + name, std::move(tensor));
-  return {"the model", std::move(tensors)};
-}
-
 void Network::save(const fs::path& folder) const {
-  require_same_in_transformers(config_, head_);
   if (std::error_code absent;
       drops_a_head_ &&
       fs::equivalent(fs::path(parameters_.stored().source()).parent_path(), folder, absent)) {
@@ -79,20 +99,7 @@ void Network::save(const fs::path& folder) const {
         "saving the encoder alone into {} would destroy the head there; choose another folder",
         folder.string());
   }
-  MPNetConfig config = config_;
-  config.architectures = {class_name(config_, head_)};
-  if (head_ == Head::answer && config.num_labels != 2) {  // transformers sizes this head by it.
-    config.num_labels = 2;
-    config.id2label.clear();
-  }
-  const std::string json = config.to_json();
-  make_folder(folder);
-  // A link here leads into a cache of models, whose files must stay as they were downloaded.
-  replace_file(
-      folder / "model.safetensors", [&](File& file) { write_safetensors(weights(), file); },
-      Links::replace);
-  replace_file(
-      folder / "config.json", [&](File& file) { file.write(json); }, Links::replace);
+  save_checkpoint(config_, head_, parameters_.used(), folder);
 }
 
 Tensor Network::to_host(const Tensor& x) const {

@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <numeric>
 
 #include "base/fail.h"
 #include "model/losses.h"
@@ -9,8 +8,6 @@
 
 namespace mpnet {
 namespace {
-
-constexpr std::size_t kUsualWindow = 384;  // What SQuAD models are trained on.
 
 // A context's pieces, in windows. Each window's rows of logits are <s> and then its pieces.
 struct Context {
@@ -101,7 +98,7 @@ std::vector<Answer> best_answers(const Context& context, const Matrix& logits,
 
 QuestionAnswerer::QuestionAnswerer(std::string_view model, const Settings& settings)
     : model_(TextNetwork::load(model, settings, Head::answer)),
-      window_(settings.max_length.value_or(std::min(kUsualWindow, model_->max_length))) {
+      window_(settings.max_length.value_or(std::min(kAnswerWindow, model_->max_length))) {
   source_ = model_->source;
 }
 
@@ -114,29 +111,14 @@ std::vector<std::vector<Answer>> QuestionAnswerer::answer(const Texts& questions
     fail<InputError>("top_k is {}, but must be from 1 to {}", options.top_k, kMostAnswers);
   if (options.max_answer_length == 0) fail<InputError>("max_answer_length must be at least 1");
   const Tokenizer& tokenizer = model_->tokenizer;
-  const SpecialIds& special = tokenizer.spec().ids;
-  const std::size_t room = window_ - std::min(window_, special_token_count(true));
 
   std::vector<std::vector<Answer>> results(questions.size());
   const auto plan_for = [&](std::size_t i) {
-    Pieces question = tokenizer.split(questions[i], OffsetUnit::none, false, room / 2);
-    Plan plan{.truncated = question.size() > room / 2};
-    question.shorten(std::min(question.size(), room / 2));
     const Pieces pieces = tokenizer.split(contexts[i], OffsetUnit::bytes, true);
-    const std::size_t capacity = room - question.size();
     Context context(contexts[i], pieces);
-    context.windows = windows_over(pieces.size(), capacity, stride_for(options.stride, capacity));
-
-    for (const Offsets part : context.windows) {
-      Plan::Window& window = plan.windows.emplace_back(
-          Plan::Window{{special.bos}, std::vector<std::size_t>(1 + part.size())});
-      window.ids.insert(window.ids.end(), question.ids.begin(), question.ids.end());
-      window.ids.insert(window.ids.end(), 2, special.eos);
-      std::iota(window.rows.begin() + 1, window.rows.end(), window.ids.size());
-      window.ids.insert(window.ids.end(), pieces.ids.data() + part.begin,
-                        pieces.ids.data() + part.end);
-      window.ids.push_back(special.eos);
-    }
+    Plan plan;
+    context.windows =
+        add_question_windows(tokenizer, window_, questions[i], pieces, options.stride, plan);
     plan.finish = [&, i, context = std::move(context)](const Matrix& logits) {
       results[i] = best_answers(context, logits, options);
     };

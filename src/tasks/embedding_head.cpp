@@ -3,18 +3,23 @@
 #include <algorithm>
 
 #include "base/fail.h"
-#include "model/parameters.h"
 
 namespace mpnet {
 
 EmbeddingHead::EmbeddingHead(const EmbeddingRecipe& recipe, std::size_t encoder_width,
-                             const Ops& ops)
+                             const Ops& ops, Parameters::Adopt adopt)
     : ops_(ops),
+      adopt_(std::move(adopt)),
       pooling_(recipe.pooling),
       dimension_(recipe.pooling.size() * encoder_width),
       ends_normalized_(recipe.ends_normalized()) {
   for (const auto& module : recipe.modules)
     std::visit([&](const auto& m) { this->add_step(m); }, module);
+}
+
+// As their folders are named, after those of the encoder and the pooling.
+std::string EmbeddingHead::parameter_name(std::size_t module, const std::string& tensor) {
+  return fmt::format("{}_Dense.{}", module + 2, tensor);
 }
 
 EmbeddingHead::Ending EmbeddingHead::ending(std::optional<std::size_t> truncate_dim,
@@ -30,7 +35,10 @@ void EmbeddingHead::add_step(const DenseModule& dense) {
     fail<ModelError>("the Dense module of {} takes {} values, but is given {}",
                      dense.weights.source(), dense.inputs, dimension_);
   }
-  Parameters weights(dense.weights);
+  Parameters weights(
+      dense.weights, {}, [&](const auto& name, const auto& shape, const auto& values) {
+        return adopt_ ? adopt_(parameter_name(steps_.size(), name), shape, values) : Tensor();
+      });
   const auto load = [&](const std::string& name, bool has_bias) -> std::shared_ptr<PackedLinear> {
     return ParameterLoader(weights, ops_)
         .linear({name}, {dense.inputs, dense.outputs, has_bias}, Arithmetic::float32);
@@ -61,11 +69,16 @@ Tensor EmbeddingHead::first_columns_on_host(const Tensor& x, std::size_t count) 
   return cut;
 }
 
-Tensor EmbeddingHead::forward(const Tensor& tokens, const Sequences& sequences, std::size_t skip,
-                              Ending ending) const {
+Tensor EmbeddingHead::forward(const Tensor& tokens, const Sequences& sequences,
+                              std::size_t skip) const {
   Tensor x = ops_.pool(tokens, sequences, pooling_, skip);
   for (const auto& step : steps_) x = step(x);
-  x = first_columns_on_host(x, ending.dimension);
+  return x;
+}
+
+Tensor EmbeddingHead::forward(const Tensor& tokens, const Sequences& sequences, std::size_t skip,
+                              Ending ending) const {
+  const Tensor x = first_columns_on_host(forward(tokens, sequences, skip), ending.dimension);
   return ending.normalize ? first_columns_on_host(ops_.normalize(ops_.upload(x)), x.columns()) : x;
 }
 

@@ -3,7 +3,7 @@
 #include <functional>
 #include <vector>
 
-#include "ops/ops.h"
+#include "model/parameters.h"
 #include "tasks/embedding_recipe.h"
 
 namespace mpnet {
@@ -11,8 +11,11 @@ namespace mpnet {
 /// From the encoder's token vectors to a vector for each text: pooling and the modules after it.
 class EmbeddingHead {
  public:
-  /// `ops` must outlive it.
-  EmbeddingHead(const EmbeddingRecipe& recipe, std::size_t encoder_width, const Ops& ops);
+  /// `ops` must outlive it. `adopt` gets the Dense modules' tensors under `parameter_name`.
+  EmbeddingHead(const EmbeddingRecipe& recipe, std::size_t encoder_width, const Ops& ops,
+                Parameters::Adopt adopt = {});
+
+  static std::string parameter_name(std::size_t module, const std::string& tensor);
 
   /// What one call does after the modules.
   struct Ending {
@@ -24,7 +27,10 @@ class EmbeddingHead {
   std::size_t dimension() const { return dimension_; }
   Ending ending(std::optional<std::size_t> truncate_dim, bool normalize) const;
 
-  /// sequences × dimension, in main memory. Pooling leaves out the first `skip` tokens of each.
+  /// sequences × dimension. Pooling leaves out the first `skip` tokens of each.
+  Tensor forward(const Tensor& tokens, const Sequences& sequences, std::size_t skip) const;
+
+  /// The same with a call's ending, in main memory.
   Tensor forward(const Tensor& tokens, const Sequences& sequences, std::size_t skip,
                  Ending ending) const;
 
@@ -34,6 +40,7 @@ class EmbeddingHead {
   Tensor first_columns_on_host(const Tensor& x, std::size_t count) const;
 
   const Ops& ops_;
+  Parameters::Adopt adopt_;
   std::vector<Pooling> pooling_;
   std::vector<std::function<Tensor(const Tensor&)>> steps_;
   std::size_t dimension_;

@@ -1,5 +1,7 @@
 #include "tasks/embedding_recipe.h"
 
+#include <algorithm>
+
 #include "io/json.h"
 #include "tasks/module_names.h"
 
@@ -169,6 +171,47 @@ EmbeddingRecipe EmbeddingRecipe::read(ModelFiles& files, const Settings& setting
   if (settings.normalize == true && !recipe.ends_normalized())
     recipe.modules.emplace_back(NormalizeModule{});
   return recipe;
+}
+
+EmbeddingFiles::EmbeddingFiles(ModelFiles& files, const Settings& settings)
+    : recipe(EmbeddingRecipe::read(files, settings)) {
+  const MPNetConfig config = read_config(find_config(files, recipe.encoder_folder));
+  tokenizer = load_tokenizer_spec(files, recipe.encoder_folder);
+  tokenizer.normalizer.lowercase |= recipe.lowercase;
+  // sentence-transformers caps a length at the table's rows, and saves that, though two of the
+  // rows can never be used.
+  std::optional<std::size_t>& max_length = recipe.max_length;
+  if (max_length && *max_length <= config.max_position_embeddings)
+    max_length = std::min(*max_length, longest_sequence(config));
+  if (settings.max_length) {
+    max_length = settings.max_length;
+    recipe.query_length = recipe.document_length = std::nullopt;
+  }
+  for (const auto& length : {max_length, recipe.query_length, recipe.document_length}) {
+    choose_max_length(config, length, std::nullopt);
+  }
+  checkpoint = find_checkpoint(files, recipe.encoder_folder);
+  source = files.source();
+}
+
+// As in sentence-transformers, every model starts with an empty "query" and "document" prompt.
+std::string prompt_for(const EmbeddingConfig& config, const Settings& settings,
+                       const EmbedOptions& options) {
+  if (options.prompt) return *options.prompt;
+  if (settings.prompt && !options.prompt_name) return *settings.prompt;
+  std::optional<std::string> name = options.prompt_name;
+  for (const std::string usual : {"query", "document", "passage", "corpus"}) {
+    const TextRole role = usual == "query" ? TextRole::query : TextRole::document;
+    if (!name && options.role == role && config.prompts.contains(usual)) name = usual;
+  }
+  if (!name) name = config.default_prompt_name;
+  if (!name) return "";
+  if (const auto found = config.prompts.find(*name); found != config.prompts.end())
+    return found->second;
+  std::string known;
+  for (const auto& entry : config.prompts)
+    known.append(known.empty() ? "" : ", ").append(entry.first);
+  fail<InputError>("the model has no prompt named '{}'; it has: {}", *name, known);
 }
 
 }  // namespace mpnet

@@ -32,6 +32,12 @@ struct EmbeddingRecipe {
   /// Writes those files, for an encoder of this width in `folder` itself.
   void write(const std::filesystem::path& folder, std::size_t width) const;
 
+  /// A role's own limit, if it has one.
+  std::optional<std::size_t> length_for(TextRole role) const {
+    if (role == TextRole::plain) return std::nullopt;
+    return role == TextRole::query ? query_length : document_length;
+  }
+
   bool ends_normalized() const {
     return !modules.empty() && std::holds_alternative<NormalizeModule>(modules.back());
   }
@@ -48,5 +54,20 @@ struct EmbeddingRecipe {
 
   EmbeddingConfig config;  ///< `read` leaves its length to whoever knows the encoder.
 };
+
+/// The small files come first, so that a model we cannot run is refused before its weights
+/// download.
+struct EmbeddingFiles {
+  EmbeddingFiles(ModelFiles& files, const Settings& settings);
+
+  EmbeddingRecipe recipe;
+  TokenizerSpec tokenizer;
+  CheckpointFiles checkpoint;
+  LazySource source;
+};
+
+/// What goes before each text of a call.
+std::string prompt_for(const EmbeddingConfig& config, const Settings& settings,
+                       const EmbedOptions& options);
 
 }  // namespace mpnet

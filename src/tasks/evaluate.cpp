@@ -1,25 +1,17 @@
-#include "base/names.h"
 #include "tasks/evaluation.h"
 
 namespace mpnet {
 
-Task parse_task(std::string_view name) {
-  constexpr Names<Task, 10> kTasks{{{"classify", Task::classify},
-                                    {"regress", Task::regress},
-                                    {"tag", Task::tag},
-                                    {"answer", Task::answer},
-                                    {"choose", Task::choose},
-                                    {"mlm", Task::mlm},
-                                    {"embed", Task::embed},
-                                    {"sts", Task::embed},
-                                    {"search", Task::search},
-                                    {"retrieval", Task::search}}};
-  return value_named<InputError>(kTasks, name, "the task");
+Evaluation evaluate(Task task, std::string_view model, const Settings& settings,
+                    const EvaluationData& data, const ProgressCallback& on_progress) {
+  if (task == Task::search) return evaluate_search(model, settings, data, on_progress);
+  return evaluate(task, model, settings, read_examples(task, data.path, data.options), on_progress);
 }
 
 Evaluation evaluate(Task task, std::string_view model, const Settings& settings,
-                    const EvaluationData& data, const ProgressCallback& on_progress) {
-  const EvaluationCall call{model, settings, data, on_progress};
+                    const Examples& examples, const ProgressCallback& on_progress) {
+  check_examples(task, examples);
+  const EvaluationCall call{model, settings, examples, on_progress};
   switch (task) {
     case Task::classify:
       return evaluate_classify(call);
@@ -34,11 +26,10 @@ Evaluation evaluate(Task task, std::string_view model, const Settings& settings,
     case Task::mlm:
       return evaluate_mlm(call);
     case Task::embed:
-      return evaluate_embed(call);
     case Task::search:
       break;
   }
-  return evaluate_search(call);
+  return evaluate_embed(call);
 }
 
 }  // namespace mpnet

@@ -14,24 +14,16 @@ namespace mpnet {
 
 Evaluation evaluate_tag(const EvaluationCall& call) {
   std::vector<std::vector<std::string>> sentences;
-  WrittenLabels written;
-  call.read([&](const Record& record) {
-    sentences.push_back(record.names(call.first("tokens")));
-    written.push_back(record.names(call.label("tags")));
-    if (sentences.back().size() != written.back().size()) {
-      fail<InputError>("it has {} words but {} tags", sentences.back().size(),
-                       written.back().size());
-    }
-  });
+  for (const Example& example : call.examples) sentences.push_back(example.texts);
   const Tagger model(call.model, call.settings);
   const std::vector<std::string> names = model.labels();
-  const std::vector<std::vector<std::size_t>> ids = label_ids(written, names);
+  const LabelIds ids = tag_ids(call.examples, names);
   const auto predicted = model.tag_words(sentences, {.on_progress = call.on_progress});
 
   Overlap entities;
   Overlap words;
   for (std::size_t r = 0; r < sentences.size(); ++r) {
-    std::vector<std::string>& actual = written[r];
+    std::vector<std::string> actual(ids[r].size());
     for (std::size_t w = 0; w < actual.size(); ++w) {
       actual[w] = names[ids[r][w]];
       words.add(actual[w] == predicted[r][w], true);
@@ -54,20 +46,11 @@ Evaluation evaluate_tag(const EvaluationCall& call) {
 
 // "No answer" is a possible prediction only if some question has none.
 Evaluation evaluate_answer(const EvaluationCall& call) {
-  std::vector<std::string> questions;
-  std::vector<std::string> contexts;
-  std::vector<std::vector<std::string>> accepted;
-  bool unanswerable = false;
-  call.read([&](const Record& record) {
-    questions.push_back(record.text(call.first("question")));
-    contexts.push_back(record.text(call.second("context")));
-    accepted.push_back(record.names(call.label("answers")));
-    unanswerable = unanswerable || accepted.back().empty();
-    if (accepted.back().empty()) accepted.back().emplace_back();
-  });
+  const bool unanswerable =
+      std::ranges::any_of(call.examples, [](const Example& x) { return x.labels.empty(); });
   const auto answers =
       QuestionAnswerer(call.model, call.settings)
-          .answer(questions, contexts,
+          .answer(texts_at(call.examples, 0), texts_at(call.examples, 1),
                   {.allow_no_answer = unanswerable, .on_progress = call.on_progress});
 
   double exact = 0;
@@ -75,9 +58,11 @@ Evaluation evaluate_answer(const EvaluationCall& call) {
   for (std::size_t r = 0; r < answers.size(); ++r) {
     const std::vector<std::string> predicted =
         answer_words(answers[r][0].span.value_or(TextSpan{}).text);
+    std::vector<std::string> accepted = call.examples[r].labels;
+    if (accepted.empty()) accepted.emplace_back();
     bool matched = false;
     double best = 0;
-    for (const std::string& answer : accepted[r]) {
+    for (const std::string& answer : accepted) {
       const std::vector<std::string> actual = answer_words(answer);
       matched = matched || predicted == actual;
       best = std::max(best, answer_f1(predicted, actual));
@@ -91,7 +76,7 @@ Evaluation evaluate_answer(const EvaluationCall& call) {
 
 // 15% of each text's tokens are masked, chosen by its number alone so that models can be compared.
 Evaluation evaluate_mlm(const EvaluationCall& call) {
-  const std::vector<std::string> texts = read_texts(call.data.path, call.data.reading);
+  const std::vector<std::string_view> texts = texts_at(call.examples, 0);
   const auto model = TextNetwork::load(call.model, call.settings, Head::masked_lm);
   const std::int32_t mask = model->tokenizer.mask_id();
   struct Guess {
@@ -114,7 +99,7 @@ Evaluation evaluate_mlm(const EvaluationCall& call) {
       guess.loss = cross_entropy(logits, guess.id);
       guess.right = top_k(logits, 1)[0].index == guess.id;
     }};
-    add_sliding_windows(*model, pieces, masked, 0, plan);
+    add_sliding_windows(model->tokenizer, model->max_length, pieces, masked, 0, plan);
     return plan;
   };
   run_plans(*model, texts.size(), "text", plan_for, call.on_progress);
@@ -127,8 +112,7 @@ Evaluation evaluate_mlm(const EvaluationCall& call) {
       loss += guess.loss;
     }
   }
-  if (tokens.actual == 0)
-    fail<InputError>("{} has too few tokens to mask any", call.data.path.string());
+  if (tokens.actual == 0) fail<InputError>("the texts have too few tokens to mask any");
   loss /= tokens.actual;
   return {texts.size(),
           {{"loss", loss}, {"perplexity", std::exp(loss)}, {"accuracy", tokens.recall()}}};

@@ -48,7 +48,7 @@ std::vector<std::vector<MaskFill>> MaskFiller::fill_mask(const Texts& texts,
     Plan plan{.take = [&, i](std::size_t row, std::span<const float> logits) {
       results[i][row].candidates = candidates_for(tokenizer, logits, options.top_k);
     }};
-    add_sliding_windows(*model_, pieces, masks, std::nullopt, plan);
+    add_sliding_windows(model_->tokenizer, model_->max_length, pieces, masks, std::nullopt, plan);
     return plan;
   };
   run_plans(*model_, texts.size(), "text", plan_for, options.on_progress);

@@ -5,56 +5,92 @@
 #include <algorithm>
 #include <map>
 
-#include "base/fail.h"
+#include "base/function_ref.h"
+#include "tasks/examples.h"
 
 namespace mpnet {
 namespace {
 
-std::map<std::string, std::size_t> places_of(std::span<const std::string> names, bool by_name) {
-  std::map<std::string, std::size_t> places;
+using Places = std::map<std::string, std::size_t>;
+using LabelsOf = FunctionRef<std::span<const std::string>(const Example&)>;
+
+Places places_of(std::span<const std::string> names, bool by_name) {
+  Places places;
   for (std::size_t id = 0; id < names.size(); ++id)
     places.emplace(by_name ? names[id] : std::to_string(id), id);
   return places;
 }
 
-std::size_t count_known(const WrittenLabels& written,
-                        const std::map<std::string, std::size_t>& places) {
-  return std::ranges::count_if(written, [&](const auto& labels) {
-    return std::ranges::all_of(labels,
+std::size_t count_known(const Examples& examples, LabelsOf labels_of, const Places& places) {
+  return std::ranges::count_if(examples, [&](const Example& example) {
+    return std::ranges::all_of(labels_of(example),
                                [&](const std::string& label) { return places.contains(label); });
   });
 }
 
-}  // namespace
-
-bool all_among(const WrittenLabels& written, std::span<const std::string> names) {
-  return count_known(written, places_of(names, true)) == written.size();
-}
-
-std::vector<std::vector<std::size_t>> label_ids(const WrittenLabels& written,
-                                                std::span<const std::string> names) {
+LabelIds ids_of(const Examples& examples, LabelsOf labels_of, const Places& places,
+                std::span<const std::string> names) {
   constexpr std::size_t kShown = 20;
-  const auto by_name = places_of(names, true);
-  const auto by_number = places_of(names, false);
-  // The reading that fits more records, so that an error points at the odd one out.
-  const auto& places =
-      count_known(written, by_name) >= count_known(written, by_number) ? by_name : by_number;
-  std::vector<std::vector<std::size_t>> ids(written.size());
-  for (std::size_t r = 0; r < written.size(); ++r) {
-    for (const std::string& label : written[r]) {
-      const auto found = places.find(label);
-      if (found == places.end()) {
-        fail<InputError>(
-            "record {}: the label is '{}', but labels must all be numbers from 0 to {}, or all be "
-            "among: {}{}",
-            r + 1, label, names.size() - 1,
-            fmt::join(names.first(std::min(kShown, names.size())), ", "),
-            names.size() > kShown ? ", ..." : "");
+  LabelIds ids(examples.size());
+  for (std::size_t i = 0; i < examples.size(); ++i) {
+    naming_example(examples, i, [&] {
+      for (const std::string& label : labels_of(examples[i])) {
+        if (!places.contains(label)) {
+          fail<InputError>(
+              "the label '{}' was not seen in training; labels must all be numbers from 0 to {}, "
+              "or all be among: {}{}",
+              label, names.size() - 1, fmt::join(names.first(std::min(kShown, names.size())), ", "),
+              names.size() > kShown ? ", ..." : "");
+        }
+        ids[i].push_back(places.at(label));
       }
-      ids[r].push_back(found->second);
-    }
+    });
   }
   return ids;
+}
+
+}  // namespace
+
+bool are_indicators(const Examples& examples, std::size_t classes) {
+  return std::ranges::all_of(examples, [&](const Example& example) {
+    return example.labels.size() == classes &&
+           std::ranges::all_of(example.labels, [](const auto& x) { return x == "0" || x == "1"; });
+  });
+}
+
+LabelIds tag_ids(const Examples& examples, std::span<const std::string> names) {
+  const auto written = [](const Example& example) { return std::span(example.labels); };
+  const Places by_name = places_of(names, true);
+  const Places by_number = places_of(names, false);
+  // The reading that fits more examples, so that an error points at the odd one out.
+  const bool named =
+      count_known(examples, written, by_name) >= count_known(examples, written, by_number);
+  return ids_of(examples, written, named ? by_name : by_number, names);
+}
+
+LabelIds class_ids(const Examples& examples, std::span<const std::string> names, bool several) {
+  const Places by_name = places_of(names, true);
+  const auto spelt_out = [](const Example& example) { return std::span(&*example.label_text, 1); };
+  if (std::ranges::all_of(examples, [](const Example& x) { return x.label_text.has_value(); }) &&
+      2 * count_known(examples, spelt_out, by_name) > examples.size()) {
+    return ids_of(examples, spelt_out, by_name, names);
+  }
+  if (several && are_indicators(examples, names.size())) {
+    LabelIds ids(examples.size());
+    for (std::size_t i = 0; i < examples.size(); ++i) {
+      for (std::size_t id = 0; id < names.size(); ++id) {
+        if (examples[i].labels[id] == "1") ids[i].push_back(id);
+      }
+    }
+    return ids;
+  }
+  for (std::size_t i = 0; i < examples.size() && !several; ++i) {
+    if (const std::size_t count = examples[i].labels.size(); count != 1)
+      naming_example(examples, i, [&] {
+        fail<InputError>("it has {} labels, but this model gives one", count);
+      });
+  }
+  return tag_ids(examples, names);
 }
 
 }  // namespace mpnet

@@ -4,16 +4,21 @@
 #include <string>
 #include <vector>
 
+#include "mpnet/examples.h"
+
 namespace mpnet {
 
-/// A file's labels for each of its records, as they are written there.
-using WrittenLabels = std::vector<std::vector<std::string>>;
+using LabelIds = std::vector<std::vector<std::size_t>>;
 
-bool all_among(const WrittenLabels& written, std::span<const std::string> names);
+/// Whether the examples' labels are lists of a 0 or a 1 for each of so many classes.
+bool are_indicators(const Examples& examples, std::size_t classes);
 
-/// The labels' places among `names`. Either all are names or all are numbers, so that a name such
-/// as "1" is never mistaken. Throws InputError, naming the record, for any other.
-std::vector<std::vector<std::size_t>> label_ids(const WrittenLabels& written,
-                                                std::span<const std::string> names);
+/// The places among `names` of each example's tags. Either all are names or all are numbers, so
+/// that a name such as "1" is never mistaken. Throws InputError, naming the example, for any other.
+LabelIds tag_ids(const Examples& examples, std::span<const std::string> names);
+
+/// The same for classes, of which an example has one unless there may be `several`. Its
+/// `label_text` comes first, since a model may number the classes in another order than a file.
+LabelIds class_ids(const Examples& examples, std::span<const std::string> names, bool several);
 
 }  // namespace mpnet

@@ -4,6 +4,7 @@
 #include <atomic>
 #include <deque>
 #include <mutex>
+#include <numeric>
 
 #include "base/fail.h"
 #include "runtime/batching.h"
@@ -150,11 +151,11 @@ std::size_t stride_for(std::optional<std::size_t> stride, std::size_t capacity) 
   return stride.value_or(std::min(kUsual, capacity / 2));
 }
 
-void add_sliding_windows(const TextNetwork& model, const Pieces& pieces,
+void add_sliding_windows(const Tokenizer& tokenizer, std::size_t max_length, const Pieces& pieces,
                          std::span<const std::size_t> wanted, std::optional<std::size_t> stride,
                          Plan& plan) {
-  const SpecialIds& special = model.tokenizer.spec().ids;
-  const std::size_t capacity = model.max_length - special_token_count(false);
+  const SpecialIds& special = tokenizer.spec().ids;
+  const std::size_t capacity = max_length - special_token_count(false);
   const std::vector<Offsets> windows =
       windows_over(pieces.size(), capacity, stride_for(stride, capacity));
   auto next = wanted.begin();
@@ -169,6 +170,29 @@ void add_sliding_windows(const TextNetwork& model, const Pieces& pieces,
     window.ids.push_back(special.eos);
     plan.windows.push_back(std::move(window));
   }
+}
+
+std::vector<Offsets> add_question_windows(const Tokenizer& tokenizer, std::size_t max_length,
+                                          std::string_view question, const Pieces& context,
+                                          std::optional<std::size_t> stride, Plan& plan) {
+  const SpecialIds& special = tokenizer.spec().ids;
+  const std::size_t room = max_length - std::min(max_length, special_token_count(true));
+  Pieces asked = tokenizer.split(question, OffsetUnit::none, false, room / 2);
+  plan.truncated = asked.size() > room / 2;
+  asked.shorten(std::min(asked.size(), room / 2));
+  const std::size_t capacity = room - asked.size();
+  std::vector<Offsets> parts = windows_over(context.size(), capacity, stride_for(stride, capacity));
+  for (const Offsets part : parts) {
+    Plan::Window& window = plan.windows.emplace_back(
+        Plan::Window{{special.bos}, std::vector<std::size_t>(1 + part.size())});
+    window.ids.insert(window.ids.end(), asked.ids.begin(), asked.ids.end());
+    window.ids.insert(window.ids.end(), 2, special.eos);
+    std::iota(window.rows.begin() + 1, window.rows.end(), window.ids.size());
+    window.ids.insert(window.ids.end(), context.ids.data() + part.begin,
+                      context.ids.data() + part.end);
+    window.ids.push_back(special.eos);
+  }
+  return parts;
 }
 
 }  // namespace mpnet

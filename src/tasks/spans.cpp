@@ -36,6 +36,14 @@ std::vector<std::size_t> word_starts(std::string_view text, const Pieces& pieces
   return starts;
 }
 
+std::vector<std::size_t> first_pieces(const Pieces& pieces) {
+  std::vector<std::size_t> starts;
+  for (std::size_t p = 0; p < pieces.size(); ++p) {
+    if (p == 0 || pieces.words[p] != pieces.words[p - 1]) starts.push_back(p);
+  }
+  return starts;
+}
+
 std::vector<Offsets> word_places(const Pieces& pieces, std::span<const std::size_t> starts) {
   std::vector<Offsets> words(starts.size());
   for (std::size_t w = 0; w < words.size(); ++w) {

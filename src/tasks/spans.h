@@ -14,6 +14,9 @@ namespace mpnet {
 /// spaces.
 std::vector<std::size_t> word_starts(std::string_view text, const Pieces& pieces);
 
+/// The same for a text that came as words.
+std::vector<std::size_t> first_pieces(const Pieces& pieces);
+
 /// The bytes of the word that begins at each of `starts`.
 std::vector<Offsets> word_places(const Pieces& pieces, std::span<const std::size_t> starts);
 

@@ -48,7 +48,8 @@ std::vector<std::vector<Entity>> Tagger::tag(const Texts& texts, const TagOption
     Plan plan{.finish = [&, i, words = word_places(pieces, starts)](Matrix& logits) {
       results[i] = entities_in(texts[i], words, logits, model_->network.config());
     }};
-    add_sliding_windows(*model_, pieces, starts, options.stride, plan);
+    add_sliding_windows(model_->tokenizer, model_->max_length, pieces, starts, options.stride,
+                        plan);
     return plan;
   };
   run_plans(*model_, texts.size(), "text", plan_for, options.on_progress);
@@ -60,19 +61,14 @@ std::vector<std::vector<std::string>> Tagger::tag_words(
   std::vector<std::vector<std::string>> results(sentences.size());
   const auto plan_for = [&](std::size_t i) {
     const Pieces pieces = model_->tokenizer.split(Words{sentences[i]}, OffsetUnit::none, true);
-    std::vector<std::size_t> starts;
-    std::vector<std::int32_t> words;
-    for (std::size_t p = 0; p < pieces.size(); ++p) {
-      if (!words.empty() && words.back() == pieces.words[p]) continue;
-      starts.push_back(p);
-      words.push_back(pieces.words[p]);
-    }
+    const std::vector<std::size_t> starts = first_pieces(pieces);
     results[i].assign(sentences[i].size(), "O");
-    Plan plan{
-        .take = [&, i, words = std::move(words)](std::size_t row, std::span<const float> logits) {
-          results[i][words[row]] = model_->network.config().label(top_k(logits, 1)[0].index);
-        }};
-    add_sliding_windows(*model_, pieces, starts, options.stride, plan);
+    Plan plan{.take = [&, i, starts, words = pieces.words](std::size_t row,
+                                                           std::span<const float> logits) {
+      results[i][words[starts[row]]] = model_->network.config().label(top_k(logits, 1)[0].index);
+    }};
+    add_sliding_windows(model_->tokenizer, model_->max_length, pieces, starts, options.stride,
+                        plan);
     return plan;
   };
   run_plans(*model_, sentences.size(), "sentence", plan_for, options.on_progress);

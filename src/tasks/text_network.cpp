@@ -10,6 +10,12 @@ void require_truncation_allowed(Overflow overflow, std::size_t max_length) {
                    max_length);
 }
 
+void require_vectors_for(const Tokenizer& tokenizer, const MPNetConfig& config) {
+  if (tokenizer.id_count() <= config.vocab_size) return;
+  fail<ModelError>("the tokenizer has {} tokens, but the model has vectors for only {}",
+                   tokenizer.id_count(), config.vocab_size);
+}
+
 std::shared_ptr<const TextNetwork> TextNetwork::load(std::string_view model,
                                                      const Settings& settings, Head head) {
   Engine engine(settings, use_by_task(head));  // First, so that a wrong setting costs no download.
@@ -36,10 +42,7 @@ TextNetwork::TextNetwork(Engine engine, Checkpoint checkpoint, Head head, Tokeni
                                    tokenizer.spec().model_max_length)),
       overflow(settings.overflow),
       source(std::move(source)) {
-  if (tokenizer.id_count() > network.config().vocab_size) {
-    fail<ModelError>("the tokenizer has {} tokens, but the model has vectors for only {}",
-                     tokenizer.id_count(), network.config().vocab_size);
-  }
+  require_vectors_for(tokenizer, network.config());
 }
 
 }  // namespace mpnet

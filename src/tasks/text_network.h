@@ -16,6 +16,9 @@ inline Use use_by_task(Head head) {
 /// For an input that was cut at `max_length`: throws InputError unless that is allowed.
 void require_truncation_allowed(Overflow overflow, std::size_t max_length);
 
+/// Throws ModelError unless the word table has a row for each id.
+void require_vectors_for(const Tokenizer& tokenizer, const MPNetConfig& config);
+
 /// A network with its tokenizer and its length limit.
 class TextNetwork {
  public:

@@ -41,19 +41,7 @@ MPNetTokenizer MPNetTokenizer::from_pretrained(std::string_view model, const Set
 }
 
 void MPNetTokenizer::save_pretrained(const std::filesystem::path& folder) const {
-  const auto& files = tokenizer_->spec().files;
-  std::error_code absent;
-  if (!files.contains("tokenizer.json") &&
-      std::filesystem::exists(folder / "tokenizer.json", absent)) {
-    fail<FileError>(
-        "{} has a tokenizer.json, which would be read in place of this tokenizer's vocab.txt",
-        folder.string());
-  }
-  make_folder(folder);
-  for (const auto& entry : files) {
-    replace_file(
-        folder / entry.first, [&](File& file) { file.write(entry.second); }, Links::replace);
-  }
+  write_tokenizer_files(tokenizer_->spec(), folder);
 }
 
 Encoding MPNetTokenizer::encode(const TokenizerInput::Text& text,

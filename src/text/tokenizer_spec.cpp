@@ -270,4 +270,20 @@ std::optional<TokenizerSpec> read_tokenizer_spec(FileFinder find_file) {
   return spec;
 }
 
+void write_tokenizer_files(const TokenizerSpec& spec, const std::filesystem::path& folder) {
+  const auto& files = spec.files;
+  std::error_code absent;
+  if (!files.contains("tokenizer.json") &&
+      std::filesystem::exists(folder / "tokenizer.json", absent)) {
+    fail<FileError>(
+        "{} has a tokenizer.json, which would be read in place of this tokenizer's vocab.txt",
+        folder.string());
+  }
+  make_folder(folder);
+  for (const auto& entry : files) {
+    replace_file(
+        folder / entry.first, [&](File& file) { file.write(entry.second); }, Links::replace);
+  }
+}
+
 }  // namespace mpnet

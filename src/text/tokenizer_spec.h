@@ -48,4 +48,7 @@ using FileFinder = FunctionRef<std::optional<std::filesystem::path>(const std::s
 /// tokenizer.json may carry are left over from training, and are ignored.
 std::optional<TokenizerSpec> read_tokenizer_spec(FileFinder find);
 
+/// Writes the files that it was read from, making the folder if need be.
+void write_tokenizer_files(const TokenizerSpec& spec, const std::filesystem::path& folder);
+
 }  // namespace mpnet

@@ -128,13 +128,13 @@ def prompt_left_out_of_pooling(model):
     model.set("config_sentence_transformers.json", default_prompt_name="query")
 
 
-def dense(model, activation, outputs=10, bias=True, residual=False):
-    config = {"in_features": WIDTH, "out_features": outputs, "bias": bias}
+def dense(model, activation, outputs=10, bias=True, residual=False, inputs=WIDTH):
+    config = {"in_features": inputs, "out_features": outputs, "bias": bias}
     config |= {"activation_function": f"torch.nn.modules.{activation}", "use_residual": residual}
     model.write("3_Dense/config.json", config)
-    shapes = {"linear.weight": (outputs, WIDTH)}
+    shapes = {"linear.weight": (outputs, inputs)}
     shapes |= {"linear.bias": outputs} if bias else {}
-    shapes |= {"residual.weight": (outputs, WIDTH)} if residual and outputs != WIDTH else {}
+    shapes |= {"residual.weight": (outputs, inputs)} if residual and outputs != inputs else {}
     random = np.random.RandomState(1)
     tensors = {k: random.normal(0, 0.3, shape).astype(np.float32) for k, shape in shapes.items()}
     model.save(tensors, "3_Dense/model.safetensors")

@@ -278,7 +278,7 @@ def test_evaluate_takes_labels_by_name_or_number(tmp_path):
     for variant in (named, renumbered):
         assert on_records("evaluate classify", model, variant) == expected
     lines = "\n".join(map(json.dumps, [*records[:2], {"text": "a", "label": 3}])).encode()
-    assert_refused(["evaluate", "classify", "-m", model], "record 3", "'3'", "0 to 2", stdin=lines)
+    assert_refused(["evaluate", "classify", "-m", model], "line 3", "'3'", "0 to 2", stdin=lines)
 
 
 def test_evaluate_search(tmp_path):

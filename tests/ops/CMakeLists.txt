@@ -2,7 +2,7 @@
 add_library(mpnet_backends STATIC)
 target_link_libraries(mpnet_backends PUBLIC mpnet_base mpnet_ops mpnet_cpu mpnet_reference)
 
-add_executable(mpnet_ops_tests backends.cpp operations_test.cpp products_test.cpp)
+add_executable(mpnet_ops_tests backends.cpp operations_test.cpp products_test.cpp training_test.cpp)
 target_include_directories(mpnet_ops_tests PRIVATE ${CMAKE_CURRENT_SOURCE_DIR}/../../src)
 target_compile_options(mpnet_ops_tests PRIVATE -O1)
 target_link_libraries(mpnet_ops_tests PRIVATE

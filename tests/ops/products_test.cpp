@@ -73,7 +73,9 @@ TEST_P(IntegerProduct, IsExactOnExtremeRowsByEveryMethod) {
     const Tensor right = extreme_rows(130, depth);
     const Scratch<Word> memory(PackedMatrix::words_needed(format, right.rows()));
     const PackedMatrix packed(format, right.rows(), memory.data());
-    packed.pack_columns({right.row(0), depth});
+    packed.pack_columns(0, packed.panel_count(), [&](std::size_t first, std::size_t, float*) {
+      return cpu::Strided<const float>{right.row(first), depth};
+    });
 
     const Tensor direct = Tensor::zeros(left.rows(), right.rows());
     const DirectProduct product({left.row(0), depth}, left.rows(), packed,

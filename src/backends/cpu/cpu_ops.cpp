@@ -2,15 +2,13 @@
 
 #include "backends/cpu/attention.h"
 #include "backends/cpu/product.h"
+#include "backends/cpu/rows.h"
 #include "backends/cpu/weight_store.h"
 #include "ops/host_ops.h"
 
 namespace mpnet {
 namespace cpu {
 namespace {
-
-// Rows that are worth handing to another thread.
-constexpr std::size_t kRowGrain = 4;
 
 struct CpuLinear final : PackedLinear {
   CpuLinear(const RowFormat& format, std::size_t outputs, WeightStore& store)
@@ -58,8 +56,7 @@ class CpuOps final : public HostOps {
     pool_.for_ranges(ids.size(), kRowGrain, [&](std::size_t begin, std::size_t end) {
       const Scratch<float> position(out.columns());
       for (std::size_t t = begin; t < end; ++t) {
-        look_up(tables.words, ids[t], tables, out.row(t));
-        look_up(tables.positions, position_ids[t], tables, position.data());
+        look_up(tables, ids[t], position_ids[t], out.row(t), position.data());
         kernels_.rows->add_norm(out.row(t), position.data(), tables.norm, out.columns());
       }
     });
@@ -76,28 +73,32 @@ class CpuOps final : public HostOps {
 
   Tensor linear_add_norm(const Tensor& x, const PackedLinear& layer, const Tensor& residual,
                          const LayerNorm& norm) const override {
-    return add_norm(linear(x, layer, Activation::identity), residual, norm);
+    Tensor out = linear(x, layer, Activation::identity);
+    for_each_row(out, pool_, [&](std::size_t t, float* row) {
+      kernels_.rows->add_norm(row, residual.row(t), norm, out.columns());
+    });
+    return out;
   }
 
   Tensor layer_norm(const Tensor& x, const LayerNorm& norm) const override {
-    return add_norm(Tensor::zeros(x.rows(), x.columns()), x, norm);
+    return map_rows(x, pool_, [&](std::size_t t, float* out) {
+      std::fill_n(out, x.columns(), 0.F);
+      kernels_.rows->add_norm(out, x.row(t), norm, x.columns());
+    });
+  }
+
+  Tensor add(const Tensor& a, const Tensor& b) const override {
+    return map_rows(a, pool_, [&](std::size_t t, float* out) {
+      kernels_.rows->add(a.row(t), b.row(t), a.columns(), out);
+    });
   }
 
   Tensor attention(const Tensor& qkv, const Sequences& sequences, const SelfAttention& layer,
                    const AttentionOptions& options) const override {
-    return cpu::attention(qkv, sequences, layer, options, kernels_, pool_);
+    return cpu::attention({qkv, sequences, layer, options}, kernels_, pool_);
   }
 
  private:
-  Tensor add_norm(Tensor x, const Tensor& residual, const LayerNorm& norm) const {
-    pool_.for_ranges(x.rows(), kRowGrain, [&](std::size_t begin, std::size_t end) {
-      for (std::size_t t = begin; t < end; ++t) {
-        kernels_.rows->add_norm(x.row(t), residual.row(t), norm, x.columns());
-      }
-    });
-    return x;
-  }
-
   KernelSet kernels_;
   ThreadPool& pool_;
   mutable WeightStore store_;

@@ -75,8 +75,7 @@ void DirectProduct::multiply(std::size_t begin, std::size_t end, std::size_t fir
       product.upcoming = upcoming.first(std::min(fetched, upcoming.size()));
       upcoming = upcoming.subspan(product.upcoming.size());
       multiply_panel(product);
-      finish_panel(right_, p, sums.data(), scales_ + r, product.rows,
-                   {output_.rows.from(r), output_.activation});
+      finish_panel(right_, p, sums.data(), scales_ + r, product.rows, output_.from(r));
     }
   }
 }

@@ -103,32 +103,66 @@ void PackedMatrix::pack_columns(std::size_t begin, std::size_t end, ColumnSource
   std::fill(bias() + begin * width, bias() + end * width, 0.F);
 }
 
-void PackedMatrix::pack_columns(Strided<const float> matrix) const {
-  pack_columns(0, panel_count_,
-               [&](std::size_t first, std::size_t, float*) { return matrix.from(first); });
-}
-
-void PackedMatrix::pack_rows(Strided<const float> matrix) const {
+void PackedMatrix::pack_rows(std::size_t begin, std::size_t end,
+                             Strided<const float> matrix) const {
+  const ProductKernel& kernel = *format_.kernel;
   const std::size_t depth = format_.depth;
-  const std::size_t width = format_.kernel->panel_columns;
+  const std::size_t width = kernel.panel_columns;
+  const std::size_t columns = std::min(columns_, end * width) - begin * width;
+  std::fill(bias() + begin * width, bias() + end * width, 0.F);
+  if (columns % width != 0) std::fill_n(panel(end - 1).data(), panel_stride_, 0);
+
   if (format_.is_float()) {  // A panel's rows are then pieces of the matrix's own.
-    for (std::size_t p = 0; p < panel_count_; ++p) {
-      const std::size_t count = std::min(width, columns_ - p * width);
-      if (count < width) std::fill(panel(p).begin(), panel(p).end(), 0);
-      for (std::size_t i = 0; i < depth; ++i) {
-        std::memcpy(&panel(p)[i * width], matrix[i] + p * width, count * sizeof(float));
+    for (std::size_t i = 0; i < depth; ++i) {
+      for (std::size_t p = begin; p < end; ++p) {
+        std::memcpy(&panel(p)[i * width], matrix[i] + p * width,
+                    std::min(width, columns_ - p * width) * sizeof(float));
       }
     }
-    std::fill_n(bias(), panel_count_ * width, 0.F);
     return;
   }
 
-  // An odd number of cache lines, so that the columns do not all compete for one set.
-  const std::size_t stride = round_up(depth, 2 * kWidestVector) + kWidestVector;
-  const Scratch<float> transposed(columns_ * stride);
-  transpose({reinterpret_cast<const Word*>(matrix.data), matrix.stride}, depth, columns_,
-            {reinterpret_cast<Word*>(transposed.data()), stride});
-  pack_columns({transposed.data(), stride});
+  format_.rows->quantize_columns({.in = matrix.data + begin * width,
+                                  .in_stride = matrix.stride,
+                                  .depth = depth,
+                                  .columns = columns,
+                                  .largest = static_cast<float>(kernel.largest),
+                                  .panels = panel(begin).data(),
+                                  .units = units(begin),
+                                  .panel_columns = width,
+                                  .panel_stride = panel_stride_});
+  for (std::size_t p = begin; p < end; ++p) {
+    std::ranges::fill(panel(p).subspan(divide_up(depth, 2) * width), 0);
+    if (kernel.panel_offsets != nullptr)
+      kernel.panel_offsets(panel(p).data(), format_.words(), offsets(p));
+  }
+}
+
+Operand::Operand(const RowFormat& format, std::size_t columns)
+    : memory_(PackedMatrix::words_needed(format, columns)),
+      packed_(format, columns, memory_.data()) {}
+
+Operand::Operand(const RowKernels& rows, const ProductKernel& kernel, const Block& matrix,
+                 ThreadPool* pool)
+    : Operand({&rows, &kernel, matrix.rows}, matrix.columns) {
+  const Strided<const float> values{matrix.data, matrix.stride};
+  const auto pack = [&](std::size_t begin, std::size_t end) {
+    if (!matrix.by_columns) return packed_.pack_rows(begin, end, values);
+    packed_.pack_columns(
+        begin, end, [&](std::size_t first, std::size_t, float*) { return values.from(first); });
+  };
+  const std::size_t panels = packed_.panel_count();
+  if (pool == nullptr) {
+    pack(0, panels);
+  } else {
+    // Rows are read in pieces as long as can be.
+    pool->for_ranges(panels, matrix.by_columns ? 1 : divide_up(panels, pool->share()), pack);
+  }
+}
+
+void transpose(const Block& in, Strided<float> out) {
+  transpose({reinterpret_cast<const Word*>(in.data), in.stride}, in.rows, in.columns,
+            {reinterpret_cast<Word*>(out.data), out.stride});
 }
 
 void finish_panel(const PackedMatrix& right, std::size_t panel, const Word* sums,
@@ -147,7 +181,8 @@ void finish_panel(const PackedMatrix& right, std::size_t panel, const Word* sums
        .bias = right.bias() + first,
        .activation = output.activation,
        .out = output.rows.data + first,
-       .out_stride = output.rows.stride});
+       .out_stride = output.rows.stride,
+       .accumulate = output.accumulate});
 }
 
 }  // namespace mpnet::cpu

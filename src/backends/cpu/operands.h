@@ -7,6 +7,7 @@
 #include "base/arena.h"
 #include "base/function_ref.h"
 #include "base/integers.h"
+#include "base/thread_pool.h"
 
 namespace mpnet::cpu {
 
@@ -26,9 +27,8 @@ class PackedMatrix {
   /// Fills panels [begin, end), the bias with zeros. Different panels may be filled at once.
   void pack_columns(std::size_t begin, std::size_t end, ColumnSource source) const;
 
-  /// Fill every panel, from a columns × depth or a depth × columns matrix.
-  void pack_columns(Strided<const float> matrix) const;
-  void pack_rows(Strided<const float> matrix) const;
+  /// The same from a depth × columns matrix, for float32 and for plain int16.
+  void pack_rows(std::size_t begin, std::size_t end, Strided<const float> matrix) const;
 
   const RowFormat& format() const { return format_; }
   std::size_t columns() const { return columns_; }
@@ -56,10 +56,38 @@ class PackedMatrix {
   Word* memory_;
 };
 
-/// What follows a product: out = activation(product + bias).
+/// A right operand that is packed for a moment, in the arena.
+class Operand {
+ public:
+  /// `matrix` is depth × columns. With a pool, its threads share the packing.
+  Operand(const RowKernels& rows, const ProductKernel& kernel, const Block& matrix,
+          ThreadPool* pool = nullptr);
+
+  const PackedMatrix& packed() const { return packed_; }
+
+ private:
+  Operand(const RowFormat& format, std::size_t columns);
+
+  Scratch<Word> memory_;
+  PackedMatrix packed_;
+};
+
+/// Writes a block's rows as the columns of `out`, whose rows need room for a multiple of four.
+void transpose(const Block& in, Strided<float> out);
+
+/// A stride of an odd number of cache lines, so that rows do not all compete for one set. It has
+/// room for a row's padding too.
+constexpr std::size_t spread_stride(std::size_t columns) {
+  return round_up(columns, 2 * kWidestVector) + kWidestVector;
+}
+
+/// What follows a product: out = activation(product + bias), or else out += product + bias.
 struct Output {
+  Output from(std::size_t row) const { return {rows.from(row), activation, accumulate}; }
+
   Strided<float> rows;
   Activation activation = Activation::identity;
+  bool accumulate = false;
 };
 
 /// The rows that `finish_panel` should be given at once: few enough for the first-level cache.

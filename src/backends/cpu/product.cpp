@@ -21,6 +21,8 @@ constexpr std::size_t kMostRowsWaitingForMemory = 64;
 // Each thread should find this many pieces of work, so that they finish together.
 constexpr std::size_t kPiecesAThread = 2;
 
+constexpr std::size_t kTransposedTogether = 96;
+
 int strassen_levels(std::size_t rows, const PackedMatrix& right, std::size_t threads) {
   int levels = right.format().strassen_levels;
   while (levels > 0 &&
@@ -73,9 +75,29 @@ void multiply(Strided<const float> left, std::size_t rows, const PackedMatrix& r
                                   << right.format().strassen_levels;
   const std::size_t block = round_up(divide_up(rows, divide_up(rows, kMostRows)), whole_tiles);
   for (std::size_t first = 0; first < rows; first += block) {
-    multiply_block(left.from(first), std::min(block, rows - first), right,
-                   {output.rows.from(first), output.activation}, pool);
+    multiply_block(left.from(first), std::min(block, rows - first), right, output.from(first),
+                   pool);
   }
+}
+
+void multiply(const Product& product, const KernelSet& kernels, ThreadPool& pool) {
+  const Block& left = product.left;
+  const Operand operand(*kernels.rows, kernels.product(product.arithmetic), product.right, &pool);
+  const PackedMatrix& right = operand.packed();
+  if (product.bias != nullptr) std::copy_n(product.bias, right.columns(), right.bias());
+  const Output output{.rows = {product.out.data, product.out.stride},
+                      .accumulate = product.accumulate};
+  if (!left.by_columns) return multiply({left.data, left.stride}, left.rows, right, output, pool);
+
+  // A weight's gradient is long and shallow, so each thread takes rows of its own.
+  pool.for_each_task(divide_up(left.rows, kTransposedTogether), [&](std::size_t task) {
+    const std::size_t first = task * kTransposedTogether;
+    const std::size_t count = std::min(kTransposedTogether, left.rows - first);
+    const std::size_t stride = spread_stride(left.columns);
+    const Scratch<float> rows(count * stride);
+    transpose(left.transposed().column_range(first, count), {rows.data(), stride});
+    multiply({rows.data(), stride}, count, right, output.from(first), pool);
+  });
 }
 
 }  // namespace mpnet::cpu

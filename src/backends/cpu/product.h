@@ -10,4 +10,7 @@ namespace mpnet::cpu {
 void multiply(Strided<const float> left, std::size_t rows, const PackedMatrix& right,
               const Output& output, ThreadPool& pool);
 
+/// TrainingOps::multiply.
+void multiply(const Product& product, const KernelSet& kernels, ThreadPool& pool);
+
 }  // namespace mpnet::cpu

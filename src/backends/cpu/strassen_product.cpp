@@ -146,8 +146,7 @@ void StrassenProduct::multiply(std::size_t begin, std::size_t end) const {
     for (std::size_t p = 0; p < side_; ++p) {
       for (std::size_t r = 0; r < rows_; r += kFinishedTogether) {
         finish_panel(right_, first + p, &sums[p * side_ * block_sums + r * width], &scales_[r],
-                     std::min(kFinishedTogether, rows_ - r),
-                     {output_.rows.from(r), output_.activation});
+                     std::min(kFinishedTogether, rows_ - r), output_.from(r));
       }
     }
   }

@@ -12,6 +12,7 @@ namespace mpnet::cpu {
 /// pages. A stretch of memory is freed when the last weights in it are.
 class WeightStore {
  public:
+  /// Zeros.
   std::shared_ptr<Word> allocate(std::size_t words);
 
  private:

@@ -131,8 +131,7 @@ class ReferenceOps final : public HostOps {
     std::vector<float> word(out.columns());
     std::vector<float> position(out.columns());
     for (std::size_t t = 0; t < ids.size(); ++t) {
-      look_up(tables.words, ids[t], tables, word.data());
-      look_up(tables.positions, position_ids[t], tables, position.data());
+      look_up(tables, ids[t], position_ids[t], word.data(), position.data());
       add_norm(Row(word.begin(), word.end()), position.data(), tables.norm, out.row(t));
     }
     return out;

@@ -4,10 +4,12 @@ namespace hn = hwy::HWY_NAMESPACE;
 
 using Floats = hn::CappedTag<float, kWidestVector>;
 using Integers = hn::RebindToSigned<Floats>;
+using Words = hn::Rebind<Word, Floats>;
 using Vector = hn::Vec<Floats>;
 
 inline constexpr Floats kFloats;
 inline constexpr Integers kIntegers;
+inline constexpr Words kWords;
 inline constexpr std::size_t kLanes = hn::MaxLanes(kFloats);
 
 HWY_INLINE Vector splat(float value) { return hn::Set(kFloats, value); }

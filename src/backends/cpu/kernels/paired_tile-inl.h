@@ -87,9 +87,10 @@ struct PairedTile : TileShape<Simd, Rows, Vectors> {
         const std::size_t at = i + v * kLanes;
         const Vector w0 = blend_at<kCount, kSubtracted>(blend, at);
         const Vector w1 = blend_at<kCount, kSubtracted>(blend, at + kColumns);
+        surplus[v] = Simd::multiply_add_int16(surplus[v], w0, w1);
+        if (out == nullptr) continue;
         Shape::store(w0, out + at);
         Shape::store(w1, out + at + kColumns);
-        surplus[v] = Simd::multiply_add_int16(surplus[v], w0, w1);
       }
     }
     MPNET_UNROLL
@@ -121,6 +122,10 @@ struct PairedTile : TileShape<Simd, Rows, Vectors> {
     }
   }
 
+  static void panel_offsets(const Word* panel, std::size_t words, Word* out) {
+    blend_panel<1, 0>({.blocks = {panel}}, words, nullptr, out);
+  }
+
   static constexpr BlendKernel kBlend{any_row, any_panel};
 
   static constexpr ProductKernel kernel(Element element) {
@@ -128,6 +133,7 @@ struct PairedTile : TileShape<Simd, Rows, Vectors> {
             .largest = 16383,
             .left_offsets = piece_offsets,
             .right_offsets = piece_offsets,
+            .panel_offsets = panel_offsets,
             .blend = kPairing.strassen ? &kBlend : nullptr};
   }
 };

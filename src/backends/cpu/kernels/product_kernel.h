@@ -78,6 +78,8 @@ struct ProductKernel {
                            std::size_t stride);
   Offsets left_offsets = nullptr;
   Offsets right_offsets = nullptr;
+  /// int16 only. The same for each column of a whole panel.
+  void (*panel_offsets)(const Word* panel, std::size_t words, Word* out) = nullptr;
   bool offset_each_step = false;  ///< For the right operand. Otherwise the pieces are stretches.
 
   const BlendKernel* blend = nullptr;  ///< Set where Strassen's method pays.

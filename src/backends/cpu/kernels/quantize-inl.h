@@ -121,26 +121,25 @@ HWY_INLINE RowStatistics measure(const float* row, std::size_t count) {
 template <class Bits>
 HWY_INLINE void round_to(const float* row, std::size_t count, float scale, int zero_point,
                          Word* out) {
-  const hn::Rebind<Word, Floats> words;
   const hn::Rebind<Bits, Floats> narrow;
   const Vector rounder = splat(kRounder + static_cast<float>(zero_point));
   for_each_group(count, [&]<std::size_t kCount>(std::size_t first) HWY_ATTR {
     MPNET_UNROLL
     for (std::size_t i = first; i < first + kCount * kLanes; i += kLanes) {
       const Vector rounded = hn::MulAdd(load(row + i), splat(scale), rounder);
-      hn::StoreU(hn::TruncateTo(narrow, hn::BitCast(words, rounded)), narrow,
+      hn::StoreU(hn::TruncateTo(narrow, hn::BitCast(kWords, rounded)), narrow,
                  reinterpret_cast<Bits*>(out) + i);
     }
   });
 }
 
-HWY_INLINE float scale_for(const QuantizeJob& job, const float* row, RowStatistics statistics) {
-  // By Cauchy-Schwarz, two rows of this length have a dot product that fits in an int32. That holds
-  // after rounding, which adds at most √depth / 2 to a length, up to a depth of 400,000.
-  constexpr float kLongestRow = 46000;
-  // A row below this counts as zeros, since its squares would underflow.
-  constexpr float kSmallestPeak = 1e-15F;
+// By Cauchy-Schwarz, two rows of this length have a dot product that fits in an int32. That holds
+// after rounding, which adds at most √depth / 2 to a length, up to a depth of 400,000.
+inline constexpr float kLongestRow = 46000;
+// A row below this counts as zeros, since its squares would underflow.
+inline constexpr float kSmallestPeak = 1e-15F;
 
+HWY_INLINE float scale_for(const QuantizeJob& job, const float* row, RowStatistics statistics) {
   if (statistics.peak < kSmallestPeak) return 0;
   const float scale =
       std::min(job.largest / statistics.peak, kLongestRow / std::sqrt(statistics.squares));
@@ -177,4 +176,66 @@ void quantize_to(QuantizeJob job) {
 
 inline void quantize(const QuantizeJob& job) {
   job.element == Element::i16 ? quantize_to<std::uint16_t>(job) : quantize_to<std::uint8_t>(job);
+}
+
+// Columns are taken a few rows at a time, so that the matrix is read in the order that it lies in.
+inline constexpr std::size_t kRowsTogether = 8;
+
+// `peaks` has room for whole vectors, and ends as the scales. `squares` likewise, and as the units.
+inline void scale_columns(const QuantizeColumnsJob& job, float* peaks, float* squares) {
+  for (std::size_t first = 0; first < job.depth; first += kRowsTogether) {
+    const std::size_t end = std::min(job.depth, first + kRowsTogether);
+    for_each_vector(job.columns, [&](auto at) HWY_ATTR {
+      Vector peak = first == 0 ? splat(0) : load(peaks + at.index);
+      Vector square = first == 0 ? splat(0) : load(squares + at.index);
+      for (std::size_t r = first; r < end; ++r) {
+        __builtin_prefetch(job.in + (r + kRowsTogether) * job.in_stride + at.index);
+        const Vector x = at.get(job.in + r * job.in_stride);
+        peak = hn::Max(peak, hn::Abs(x));
+        square = hn::MulAdd(x, x, square);
+      }
+      store(peak, peaks + at.index);
+      store(square, squares + at.index);
+    });
+  }
+  for (std::size_t c = 0; c < job.columns; c += kLanes) {
+    const Vector peak = load(peaks + c);
+    const Vector square = load(squares + c);
+    const auto negligible = hn::Lt(peak, splat(kSmallestPeak));
+    const Vector unit =
+        hn::Max(hn::Div(peak, splat(job.largest)), hn::Div(hn::Sqrt(square), splat(kLongestRow)));
+    store(hn::IfThenZeroElse(negligible, hn::Div(splat(1), unit)), peaks + c);
+    // Zero times the squares is a NaN unless they are finite.
+    store(hn::MulAdd(square, splat(0), hn::IfThenZeroElse(negligible, unit)), squares + c);
+  }
+}
+
+inline void quantize_columns(const QuantizeColumnsJob& job) {
+  const std::size_t room = round_up(job.columns, kLanes);
+  const Scratch<float> memory(2 * room);
+  float* const scales = memory.data();
+  float* const units = scales + room;
+  scale_columns(job, scales, units);
+
+  for (std::size_t first = 0; first < job.depth; first += kRowsTogether) {
+    const std::size_t end = std::min(job.depth, first + kRowsTogether);
+    for (std::size_t c = 0, panel = 0; c < job.columns; c += job.panel_columns, ++panel) {
+      const std::size_t count = std::min(job.panel_columns, job.columns - c);
+      auto* const words = reinterpret_cast<float*>(job.panels + panel * job.panel_stride);
+      if (first == 0) std::copy_n(units + c, count, job.units + panel * job.panel_stride);
+      for_each_vector(count, [&, job](auto at) HWY_ATTR {
+        const Vector scale = at.get(scales + c);
+        const auto rounded = [&](std::size_t r) HWY_ATTR {
+          const Vector x = r < end ? at.get(job.in + r * job.in_stride + c) : splat(0);
+          return hn::ShiftLeft<16>(hn::BitCast(kWords, hn::MulAdd(x, scale, splat(kRounder))));
+        };
+        for (std::size_t r = first; r < end; r += 2) {
+          __builtin_prefetch(job.in + (r + kRowsTogether) * job.in_stride + c + at.index);
+          __builtin_prefetch(job.in + (r + kRowsTogether + 1) * job.in_stride + c + at.index);
+          at.put(hn::BitCast(kFloats, hn::Xor(hn::ShiftRight<16>(rounded(r)), rounded(r + 1))),
+                 words + r / 2 * job.panel_columns);
+        }
+      });
+    }
+  }
 }

@@ -6,7 +6,7 @@
 #include "backends/cpu/kernels/product_kernel.h"
 #include "base/instruction_set.h"
 #include "mpnet/matrix.h"
-#include "ops/ops.h"
+#include "ops/training_ops.h"
 
 namespace mpnet::cpu {
 
@@ -28,6 +28,7 @@ struct FinishJob {
   Activation activation = Activation::identity;
   float* out = nullptr;
   std::size_t out_stride = 0;
+  bool accumulate = false;  ///< The result is added to `out`. There is then no activation.
 };
 
 /// Rounds rows to integers, each with the greatest scale that keeps a product of two such rows
@@ -48,6 +49,20 @@ struct QuantizeJob {
   Word* out = nullptr;
   std::size_t out_stride = 0;
   float* units = nullptr;  ///< What 1 is worth in each row.
+};
+
+/// The same for the columns of a depth × columns matrix, in int16, which go straight into panels.
+struct QuantizeColumnsJob {
+  const float* in = nullptr;
+  std::size_t in_stride = 0;
+  std::size_t depth = 0;
+  std::size_t columns = 0;
+  float largest = 0;
+
+  Word* panels = nullptr;  ///< Each is words × panel_columns.
+  float* units = nullptr;  ///< The first panel's.
+  std::size_t panel_columns = 0;
+  std::size_t panel_stride = 0;
 };
 
 enum class Measure { product, squared_difference, absolute_difference };
@@ -78,7 +93,31 @@ struct RowKernels {
 
   void (*quantize)(const QuantizeJob& job);
 
+  void (*quantize_columns)(const QuantizeColumnsJob& job);
+
   void (*compare)(const CompareJob& job);
+
+  // The rest are for training. An `out` may be one of the inputs.
+
+  void (*add)(const float* a, const float* b, std::size_t count, float* out);
+  float (*sum_of_squares)(const float* row, std::size_t count);
+
+  /// Multiplies by 0 or by `scale`, with a key for this row alone.
+  void (*drop)(const float* row, std::size_t count, Dropout dropout, float scale, float* out);
+
+  /// activation(row), or with a gradient, that times the activation's slope.
+  void (*activate)(const float* row, const float* gradient, std::size_t count,
+                   Activation activation, float* out);
+
+  /// Also adds to the gradients of the gain and the bias.
+  void (*norm_backward)(const float* row, const LayerNorm& norm, const float* gradient,
+                        std::size_t width, float* out, float* of_gain, float* of_bias);
+
+  /// Divides softmax's numerators by their total, and turns their gradient into the scores'.
+  void (*softmax_backward)(float* numerators, float total, float* gradient, std::size_t count);
+
+  void (*adam)(const AdamStep& step, std::span<float> values, const float* gradient, float* mean,
+               float* mean_square);
 };
 
 const RowKernels& row_kernels(InstructionSet isa);

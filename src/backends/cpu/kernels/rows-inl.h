@@ -6,7 +6,7 @@
 #include "backends/cpu/kernels/compare-inl.h"
 #include "backends/cpu/kernels/quantize-inl.h"
 
-template <Activation kActivation, bool kScaled>
+template <Activation kActivation, bool kScaled, bool kAccumulate = false>
 void finish_rows(FinishJob job) {
   for_each_vector(job.columns, [&](auto at) HWY_ATTR {
     const Vector column_scale = kScaled ? at.get(job.column_scales) : splat(1);
@@ -17,18 +17,32 @@ void finish_rows(FinishJob job) {
       if constexpr (kScaled)
         x = hn::Mul(hn::ConvertTo(kFloats, hn::BitCast(kIntegers, x)), column_scale);
       x = hn::MulAdd(x, splat(job.row_scales[r]), bias);
+      if constexpr (kAccumulate) x = hn::Add(x, at.get(job.out + r * job.out_stride));
       at.put(activate<kActivation>(x), job.out + r * job.out_stride);
     }
   });
 }
 
-template <Activation... kActivations>
-void finish(const FinishJob& job) {
+inline void finish(const FinishJob& job) {
   const bool scaled = job.column_scales != nullptr;
-  ((job.activation != kActivations ? void()
-    : scaled                       ? finish_rows<kActivations, true>(job)
-                                   : finish_rows<kActivations, false>(job)),
-   ...);
+  if (job.accumulate) {
+    return scaled ? finish_rows<Activation::identity, true, true>(job)
+                  : finish_rows<Activation::identity, false, true>(job);
+  }
+  with_activation(job.activation, [&]<Activation kActivation>() HWY_ATTR {
+    scaled ? finish_rows<kActivation, true>(job) : finish_rows<kActivation, false>(job);
+  });
+}
+
+HWY_INLINE float inverse_deviation(const float* row, float mean, float epsilon, std::size_t width) {
+  Vector squares = splat(0);
+  for_each_vector(width, [&](auto at) HWY_ATTR {
+    const Vector centred = hn::Sub(at.get(row, mean), splat(mean));
+    squares = hn::MulAdd(centred, centred, squares);
+  });
+  const float variance = sum_of(squares) / static_cast<float>(width);
+  // An overflowed variance would otherwise turn the row quietly into the bias.
+  return std::isinf(variance) ? NAN : 1 / std::sqrt(variance + epsilon);
 }
 
 inline void add_norm(float* row, const float* residual, const LayerNorm& norm, std::size_t width) {
@@ -39,15 +53,7 @@ inline void add_norm(float* row, const float* residual, const LayerNorm& norm, s
     sums = hn::Add(sums, x);
   });
   const float mean = sum_of(sums) / static_cast<float>(width);
-
-  Vector squares = splat(0);
-  for_each_vector(width, [&](auto at) HWY_ATTR {
-    const Vector centred = hn::Sub(at.get(row, mean), splat(mean));
-    squares = hn::MulAdd(centred, centred, squares);
-  });
-  const float variance = sum_of(squares) / static_cast<float>(width);
-  // An overflowed variance would otherwise turn the row quietly into the bias.
-  const float scale = std::isinf(variance) ? NAN : 1 / std::sqrt(variance + norm.epsilon);
+  const float scale = inverse_deviation(row, mean, norm.epsilon, width);
 
   const float* gain = norm.gain.row(0);
   const float* bias = norm.bias.row(0);
@@ -76,11 +82,19 @@ inline float exponentiate(float* scores, float scale, const float* bias, std::si
   return sum_of(sums);
 }
 
-inline constexpr RowKernels kRowKernels{
-    .finish = finish<Activation::identity, Activation::gelu, Activation::gelu_tanh,
-                     Activation::relu, Activation::silu, Activation::tanh, Activation::sigmoid>,
-    .add_norm = add_norm,
-    .exponentiate = exponentiate,
-    .rotate = rotate,
-    .quantize = quantize,
-    .compare = compare};
+#include "backends/cpu/kernels/training-inl.h"
+
+inline constexpr RowKernels kRowKernels{.finish = finish,
+                                        .add_norm = add_norm,
+                                        .exponentiate = exponentiate,
+                                        .rotate = rotate,
+                                        .quantize = quantize,
+                                        .quantize_columns = quantize_columns,
+                                        .compare = compare,
+                                        .add = add_rows,
+                                        .sum_of_squares = sum_of_squares,
+                                        .drop = drop,
+                                        .activate = activate_row,
+                                        .norm_backward = norm_backward,
+                                        .softmax_backward = softmax_backward,
+                                        .adam = adam};

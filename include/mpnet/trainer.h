@@ -1,0 +1,105 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <filesystem>
+#include <functional>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "mpnet/config.h"
+#include "mpnet/evaluate.h"
+#include "mpnet/examples.h"
+#include "mpnet/matrix.h"
+#include "mpnet/progress.h"
+#include "mpnet/settings.h"
+
+namespace mpnet {
+
+struct TrainingData {
+  Examples train;
+  Examples eval{};  ///< If there are any, each epoch's model is scored, and the best is kept.
+};
+
+/// What is left unset gets a value that suits the task, the model and the amount of data.
+struct TrainOptions {
+  std::string model{kDefaultModel};
+  Settings settings{};
+  /// Starts from random weights of this shape. The model then gives only the tokenizer.
+  std::optional<MPNetConfig> config{};
+  /// Runs the encoder once over the data, and trains the head alone.
+  bool freeze_encoder = false;
+
+  std::optional<std::size_t> epochs{};
+  std::optional<std::size_t> max_steps{};   ///< Without `epochs`, it runs exactly so many.
+  std::optional<std::size_t> batch_size{};  ///< Examples a step. Any number fits in memory.
+  std::optional<double> learning_rate{};
+  std::optional<double> head_learning_rate{};
+  double warmup = 0.06;  ///< The share of the steps in which the rates rise. They then fall to 0.
+  double weight_decay = 0.01;
+  double max_grad_norm = 1;         ///< 0 means no clipping.
+  std::optional<double> dropout{};  ///< In place of each of the model's rates.
+  std::uint64_t seed = 0;
+  bool shuffle = true;
+
+  /// Megabytes. A batch that needs more goes in parts, whose gradients add up.
+  double activation_memory = 512;
+  std::optional<std::size_t> save_every{};  ///< Steps. Unset means five minutes.
+  bool overwrite = false;                   ///< Replaces a model in the folder, at the end.
+  bool restart = false;                     ///< Drops an unfinished run there.
+};
+
+struct TrainingStep {
+  std::size_t step = 0;  ///< From 1, like the epoch.
+  std::size_t steps = 0;
+  std::size_t epoch = 0;
+  std::size_t epochs = 0;
+  double loss = 0;
+  double learning_rate = 0;  ///< The encoder's, unless that is frozen.
+  double gradient_norm = 0;  ///< Before clipping.
+  std::size_t tokens = 0;
+  double seconds = 0;
+};
+
+/// The model after one step.
+struct TrainedModel {
+  std::size_t step = 0;
+  std::size_t epoch = 0;
+  std::optional<Evaluation> evaluation{};
+};
+
+/// An exception from any of these stops the run, whose state is then saved.
+struct TrainingCallbacks {
+  std::function<void(const TrainingStep&)> on_step{};
+  std::function<void(const TrainedModel&)> on_evaluation{};
+  /// What was chosen, cut or resumed, in sentences for the user.
+  std::function<void(const std::string&)> on_note{};
+  /// During an evaluation, and a frozen encoder's one pass.
+  ProgressCallback on_progress{};
+};
+
+/// Fine-tunes a model into a folder that we, and transformers or sentence-transformers, can load.
+/// The same options give the same bits with any number of threads, however often the run is
+/// stopped and resumed.
+class Trainer {
+ public:
+  /// Checks every example and loads the model. Nothing is written yet.
+  Trainer(Task task, TrainingData data, std::filesystem::path folder, TrainOptions options = {});
+  Trainer(Trainer&&) noexcept;
+  ~Trainer();
+
+  /// Carries on from the folder's unfinished run, if it has one, and gives the model that it leaves
+  /// there. Throws NumericError if a loss is not finite. It can be called once.
+  TrainedModel train(const TrainingCallbacks& callbacks = {});
+
+  /// The last step's, before clipping, by the tensors' saved names. For `on_step`, or afterwards.
+  std::map<std::string, Matrix> gradients() const;
+
+ private:
+  class Run;
+  std::unique_ptr<Run> run_;
+};
+
+}  // namespace mpnet

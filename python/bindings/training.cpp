@@ -1,0 +1,121 @@
+#include "arguments.h"
+
+namespace mpnet::python {
+namespace {
+
+namespace fs = std::filesystem;
+
+// From a path, a list of JSON objects, or None.
+Examples examples_from(Task task, const Keywords& given, const char* name) {
+  const ExampleOptions options = example_options_from(given);
+  if (nb::isinstance<nb::list>(given[name])) {
+    TextViews views;
+    const Texts objects = views.each(given[name], name);
+    try {
+      return without_gil([&] { return parse_examples(task, objects, options); });
+    } catch (const ItemError& error) {
+      throw ItemError(std::string(name) + " example", error.index, error.cause);
+    }
+  }
+  std::optional<fs::path> path;
+  given.read(name, path);
+  return path ? without_gil([&] { return read_examples(task, *path, options); }) : Examples();
+}
+
+TrainOptions options_from(const nb::dict& keywords) {
+  const Keywords given(keywords);
+  TrainOptions options{.settings = settings_from(keywords)};
+  options.batch_size = std::exchange(options.settings.batch_size, {});  // Examples, not tokens.
+  fs::path model = options.model;
+  std::size_t seed = options.seed;
+  given.read("model", model)
+      .read("freeze_encoder", options.freeze_encoder)
+      .read("epochs", options.epochs)
+      .read("max_steps", options.max_steps)
+      .read("learning_rate", options.learning_rate)
+      .read("head_learning_rate", options.head_learning_rate)
+      .read("warmup", options.warmup)
+      .read("weight_decay", options.weight_decay)
+      .read("max_grad_norm", options.max_grad_norm)
+      .read("dropout", options.dropout)
+      .read("seed", seed)
+      .read("shuffle", options.shuffle)
+      .read("activation_memory", options.activation_memory)
+      .read("save_every", options.save_every)
+      .read("overwrite", options.overwrite)
+      .read("restart", options.restart);
+  options.model = model;
+  options.seed = seed;
+  if (const nb::handle config = given["config"]; nb::isinstance<MPNetConfig>(config)) {
+    options.config = nb::cast<MPNetConfig>(config);
+  } else if (std::optional<fs::path> path; given.read("config", path), path) {
+    options.config = MPNetConfig::from_json_file(*path);
+  }
+  return options;
+}
+
+void make_trainer(Trainer* self, std::string_view name, const fs::path& folder,
+                  const nb::dict& keywords) {
+  const Task task = parse_task(name);
+  TrainOptions options = options_from(keywords);
+  const Keywords given(keywords);
+  TrainingData data{examples_from(task, given, "train"), examples_from(task, given, "eval")};
+  without_gil([&] { new (self) Trainer(task, std::move(data), folder, std::move(options)); });
+}
+
+Dictionary fields_of(const TrainedModel& model) {
+  Dictionary fields;
+  nb::dict metrics;
+  for (const auto& [name, value] : model.evaluation.value_or(Evaluation{}).metrics)
+    metrics[name.c_str()] = value;
+  fields["step"] = model.step;
+  fields["epoch"] = model.epoch;
+  fields["metrics"] = metrics;
+  return fields;
+}
+
+Dictionary fields_of(const TrainingStep& step) {
+  Dictionary fields;
+  fields["step"] = step.step;
+  fields["steps"] = step.steps;
+  fields["epoch"] = step.epoch;
+  fields["epochs"] = step.epochs;
+  fields["loss"] = step.loss;
+  fields["learning_rate"] = step.learning_rate;
+  fields["gradient_norm"] = step.gradient_norm;
+  fields["tokens"] = step.tokens;
+  fields["seconds"] = step.seconds;
+  return fields;
+}
+
+Dictionary train(Trainer& trainer, const nb::object& on_step, const nb::object& on_evaluation,
+                 const nb::object& on_note) {
+  const auto passing_to = [](const nb::object& function) {
+    return [&](const auto& event) { with_gil([&] { call_python(function, fields_of(event)); }); };
+  };
+  return fields_of(without_gil([&] {
+    return trainer.train({.on_step = passing_to(on_step),
+                          .on_evaluation = passing_to(on_evaluation),
+                          .on_note = [&](const std::string& note) {
+                            with_gil([&] { call_python(on_note, note); });
+                          }});
+  }));
+}
+
+Dictionary gradients(const Trainer& trainer) {
+  Dictionary arrays;
+  for (auto& [name, gradient] : trainer.gradients())
+    arrays[name.c_str()] = to_numpy(std::move(gradient));
+  return arrays;
+}
+
+}  // namespace
+
+void bind_training(nb::module_& module) {
+  nb::class_<Trainer>(module, "Trainer")
+      .def("__init__", make_trainer)
+      .def("train", train)
+      .def("gradients", gradients);
+}
+
+}  // namespace mpnet::python

@@ -1,0 +1,33 @@
+"""Writes PyTorch's first gradients and ten losses for each run of tests/cli/lessons.py."""
+
+import sys
+import tempfile
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from references import load_model
+from torch_training import embedding_student, head_student, train
+
+sys.path.append(str(Path(__file__).parents[2] / "tests/cli"))
+from checkpoints import FIXTURES
+from lessons import LESSONS, OPTIONS
+
+
+def main() -> None:
+    results: dict[str, Any] = {}
+    with tempfile.TemporaryDirectory() as scratch:
+        for name, lesson in LESSONS.items():
+            folder, options = lesson.write(Path(scratch) / name), OPTIONS | lesson.options
+            if lesson.kind:
+                model = load_model(lesson.kind, folder)
+                student = head_student(lesson.task, model, folder, lesson.records, options)
+            else:
+                student = embedding_student(folder, lesson.records)
+            results[f"{name}/losses"], gradients = train(student, options)
+            results |= {f"{name}/gradient/{tensor}": value for tensor, value in gradients.items()}
+    np.savez_compressed(FIXTURES / "training_expected.npz", **results)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,29 @@
+#pragma once
+
+#include "base/fail.h"
+#include "mpnet/examples.h"
+
+namespace mpnet {
+
+/// Calls `action`, and puts the example's place, or else its number, before its InputError.
+template <class Action>
+auto naming_example(const Examples& examples, std::size_t index, const Action& action) {
+  if (examples[index].place.empty()) return naming_input("example", index, action);
+  try {
+    return action();
+  } catch (const InputError& error) {
+    fail<InputError>("{}: {}", examples[index].place, error.what());
+  }
+}
+
+/// Throws InputError unless there are some, each has what the task needs, and all have one form.
+void check_examples(Task task, const Examples& examples);
+
+/// Such as "a pair of texts": what the examples of one file must have in common.
+std::string_view form_of(Task task, const Example& example);
+
+/// Text `place` of each example.
+std::vector<std::string_view> texts_at(const Examples& examples, std::size_t place);
+std::vector<double> scores_in(const Examples& examples);
+
+}  // namespace mpnet

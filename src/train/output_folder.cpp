@@ -1,0 +1,228 @@
+#include "train/output_folder.h"
+
+#include <sys/file.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <cmath>
+#include <nlohmann/json.hpp>
+
+#include "base/fail.h"
+#include "io/safetensors.h"
+
+namespace mpnet {
+namespace {
+
+namespace fs = std::filesystem;
+using Object = nlohmann::ordered_json;
+
+constexpr int kFormat = 1;
+constexpr const char* kWork = "training.partial";
+constexpr const char* kState = "state.json";
+
+// What we or another library would take for a part of the model. Without the first, none loads it.
+constexpr const char* kModelFiles[] = {"config.json",
+                                       "model.safetensors",
+                                       "model.safetensors.index.json",
+                                       "pytorch_model.bin",
+                                       "pytorch_model.bin.index.json",
+                                       "model_state.pdparams",
+                                       "model_state.pdparams.index.json",
+                                       "modules.json",
+                                       "sentence_bert_config.json",
+                                       "config_sentence_transformers.json",
+                                       "1_Pooling",
+                                       "model_head.pkl",
+                                       "config_setfit.json",
+                                       "tokenizer.json",
+                                       "tokenizer_config.json",
+                                       "special_tokens_map.json",
+                                       "added_tokens.json",
+                                       "vocab.txt",
+                                       "sentencepiece.bpe.model"};
+
+bool is_there(const fs::path& path) {
+  std::error_code absent;
+  return fs::exists(fs::symlink_status(path, absent));
+}
+
+// std::filesystem's own exceptions name the paths and the cause.
+template <class Action>
+auto on_disk(const Action& action) {
+  try {
+    return action();
+  } catch (const fs::filesystem_error& error) {
+    throw FileError(error.what());
+  }
+}
+
+std::vector<std::string> names_in(const fs::path& folder) {
+  return on_disk([&] {
+    std::vector<std::string> names;
+    for (const fs::directory_entry& entry : fs::directory_iterator(folder))
+      names.push_back(entry.path().filename());
+    return names;
+  });
+}
+
+void refuse_model(const fs::path& folder) {
+  for (const char* name : kModelFiles) {
+    if (!is_there(folder / name)) continue;
+    fail<FileError>("{} already holds a model's {}; choose another folder, or give --overwrite",
+                    folder.string(), name);
+  }
+}
+
+File locked(const fs::path& folder) {
+  make_folder(folder);
+  File file(folder, "rbe");
+  if (flock(file.descriptor(), LOCK_EX | LOCK_NB) == 0) return file;
+  if (errno != EWOULDBLOCK) file.fail_to("lock");
+  fail<FileError>("another run is training into {}", folder.string());
+}
+
+void write_state(const fs::path& work, Object state) {
+  state["format"] = kFormat;
+  const std::string text = state.dump(2, ' ', false, Object::error_handler_t::replace) + '\n';
+  replace_file(work / kState, [&](File& file) { file.write(text); });
+}
+
+template <class State, class Visit>
+void for_each_plain_field(State& state, const Visit& visit) {
+  visit("settings", state.settings);
+  visit("step", state.step);
+  visit("evaluated_step", state.evaluated_step);
+  visit("log_size", state.log_size);
+  visit("diverged", state.diverged);
+}
+
+Object to_json(const RunState& state) {
+  Object file;
+  for_each_plain_field(state, [&](const char* name, const auto& value) { file[name] = value; });
+  if (!state.best || !state.best->evaluation) return file;
+  Object& best = file["best"] = {{"step", state.best->step},
+                                 {"epoch", state.best->epoch},
+                                 {"examples", state.best->evaluation->examples}};
+  for (const auto& [name, value] : state.best->evaluation->metrics) best["metrics"][name] = value;
+  return file;
+}
+
+RunState from_json(const Object& file) {
+  RunState state;
+  for_each_plain_field(state, [&](const char* name, auto& value) { file.at(name).get_to(value); });
+  if (!file.contains("best")) return state;
+  const Object& best = file["best"];
+  Evaluation evaluation{best.at("examples")};
+  for (const auto& metric : best.at("metrics").items()) {
+    evaluation.metrics.emplace_back(metric.key(),
+                                    metric.value().is_null() ? NAN : metric.value().get<double>());
+  }
+  state.best = {best.at("step"), best.at("epoch"), std::move(evaluation)};
+  return state;
+}
+
+}  // namespace
+
+void OutputFolder::check(const fs::path& folder, bool overwrite) {
+  std::error_code absent;
+  if (folder.empty() || (fs::exists(folder, absent) && !fs::is_directory(folder, absent)))
+    fail<FileError>("'{}' is not a folder", folder.string());
+  if (!overwrite && !is_there(folder / kWork / kState)) refuse_model(folder);
+}
+
+OutputFolder::OutputFolder(fs::path folder, bool overwrite, bool restart)
+    : folder_(std::move(folder)), work_(folder_ / kWork), lock_(locked(folder_)) {
+  const std::string path = (work_ / kState).string();
+  try {
+    if (!restart && is_there(path)) {
+      const auto file = Object::parse(File(path, "rbe").read_all());
+      if (file.at("format") != kFormat)
+        fail<InputError>("{} is from a later version of mpnet", path);
+      if (file.contains("publishing")) {
+        complete_publishing(file.at("step"), file["publishing"]);
+      } else {
+        saved_ = from_json(file);
+      }
+    }
+  } catch (const Object::exception&) {
+    fail<InputError>("{} is damaged; give --restart to begin again", path);
+  }
+  if (!overwrite) refuse_model(folder_);
+  if (!saved_) on_disk([&] { return fs::remove(path); });
+  make_folder(work_);
+  sweep();
+}
+
+OutputFolder::~OutputFolder() {
+  std::error_code ignored;
+  if (!is_there(work_ / kState)) fs::remove_all(work_, ignored);
+}
+
+fs::path OutputFolder::tensors_at(std::size_t step) const {
+  return work_ / fmt::format("tensors-{}.safetensors", step);
+}
+
+fs::path OutputFolder::model_at(std::size_t step) const {
+  return work_ / fmt::format("model-{}", step);
+}
+
+Weights OutputFolder::saved_tensors() const {
+  const fs::path path = tensors_at(saved_.value_or(RunState{}).step);
+  return {path.string(), read_safetensors(path)};
+}
+
+// The tensors go under a new name, so the old state stays whole until the new one replaces it.
+void OutputFolder::save(const RunState& state, const Weights& tensors) {
+  if (!saved_ || saved_->step != state.step)
+    replace_file(tensors_at(state.step), [&](File& file) { write_safetensors(tensors, file); });
+  write_state(work_, to_json(state));
+  saved_ = state;
+  sweep();
+}
+
+void OutputFolder::mark_diverged() {
+  if (!saved_) return;
+  saved_->diverged = true;
+  write_state(work_, to_json(*saved_));
+}
+
+void OutputFolder::sweep(std::optional<std::size_t> kept_model) const {
+  std::vector<fs::path> needed{work_ / kState};
+  if (kept_model) needed.push_back(model_at(*kept_model));
+  if (saved_) needed.push_back(tensors_at(saved_->step));
+  if (saved_ && saved_->best) needed.push_back(model_at(saved_->best->step));
+  for (const std::string& name : names_in(work_)) {
+    if (std::ranges::count(needed, work_ / name) == 0)
+      on_disk([&] { return fs::remove_all(work_ / name); });
+  }
+}
+
+void OutputFolder::publish(std::size_t step) {
+  const std::vector<std::string> names = names_in(model_at(step));
+  write_state(work_, {{"step", step}, {"publishing", names}});
+  saved_.reset();
+  complete_publishing(step, names);
+}
+
+// It can be repeated from any point. Until its last move the folder has no configuration, so no
+// mixture of two models can be loaded.
+void OutputFolder::complete_publishing(std::size_t step, const std::vector<std::string>& names) {
+  const fs::path model = model_at(step);
+  const std::string last = kModelFiles[0];
+  on_disk([&] {
+    if (is_there(model / last)) {
+      for (const char* name : kModelFiles) {
+        if (name == last || std::ranges::count(names, name) == 0) fs::remove_all(folder_ / name);
+      }
+      for (const std::string& name : names_in(model)) {
+        if (name == last) continue;
+        fs::remove_all(folder_ / name);
+        fs::rename(model / name, folder_ / name);
+      }
+      fs::rename(model / last, folder_ / last);
+    }
+    fs::remove_all(work_);
+  });
+}
+
+}  // namespace mpnet

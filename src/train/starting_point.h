@@ -1,0 +1,26 @@
+#pragma once
+
+#include "mpnet/trainer.h"
+#include "tasks/embedding_recipe.h"
+#include "text/tokenizer.h"
+
+namespace mpnet {
+
+/// What a run starts from: an encoder, the task's head on it, and a tokenizer.
+struct StartingPoint {
+  /// The checkpoint's own head stays if it suits the examples. Otherwise there will be a new one.
+  static StartingPoint load(Task task, const Examples& examples, const TrainOptions& options);
+
+  /// The configuration is that of the result. The weights lack whatever is new.
+  Checkpoint checkpoint{{}, {"a new model", {}}};
+  Head head = Head::none;
+  bool new_encoder = false;
+  bool new_head = false;
+
+  std::shared_ptr<const Tokenizer> tokenizer{};
+  std::size_t max_length = 0;
+  std::optional<EmbeddingRecipe> embedding{};  ///< For `embed`, in place of a head.
+  std::string revision{};
+};
+
+}  // namespace mpnet

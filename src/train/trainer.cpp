@@ -1,0 +1,344 @@
+#include "mpnet/trainer.h"
+
+#include <atomic>
+#include <cmath>
+
+#include "base/integers.h"
+#include "base/random.h"
+#include "io/fingerprint.h"
+#include "tasks/examples.h"
+#include "train/batches.h"
+#include "train/history.h"
+#include "train/learner.h"
+#include "train/optimizer.h"
+#include "train/output_folder.h"
+#include "train/recipe.h"
+
+namespace mpnet {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+constexpr std::chrono::minutes kSavingInterval{5};
+
+// The seed's parts.
+enum Stream : std::uint64_t { kOrder, kDropout, kMasks };
+
+std::string hash_of(const Examples& examples) {
+  Fingerprint hash;
+  for (const Example& x : examples) {
+    hash.add(fmt::format("{} {} {} {} {}\n", x.texts.size(), x.labels.size(), x.score.value_or(0),
+                         x.choice.value_or(0), x.answer_start.value_or(0)));
+    for (const auto& list : {x.texts, x.labels, {x.label_text.value_or("")}}) {
+      for (const std::string& text : list) hash.add(fmt::format("{} {}", text.size(), text));
+    }
+  }
+  return hash.hexadecimal();
+}
+
+std::string hash_of(std::string_view text) {
+  Fingerprint hash;
+  hash.add(text);
+  return hash.hexadecimal();
+}
+
+// By the first metric. On a tie the later model wins, since it has learnt for longer.
+bool is_as_good(const Evaluation& now, const Evaluation& best) {
+  const auto merit = [](const Evaluation& evaluation) {
+    const auto& [name, value] = evaluation.metrics.at(0);
+    return std::isnan(value) ? -HUGE_VAL : name == "loss" ? -value : value;
+  };
+  return merit(now) >= merit(best);
+}
+
+}  // namespace
+
+class Trainer::Run {
+ public:
+  Run(Task task, TrainingData data, std::filesystem::path folder, TrainOptions options)
+      : task_(task),
+        path_(std::move(folder)),
+        options_(std::move(options)),
+        eval_(std::move(data.eval)),
+        engine_(engine_settings(), Use::training),
+        start_(StartingPoint::load(task, data.train, options_)),
+        set_(TrainingSet::from(task, data.train, start_, options_.settings, engine_.pool())),
+        batch_size_(choose_batch_size(set_, options_)),
+        batches_(set_, batch_size_, options_.shuffle ? std::optional(key(kOrder)) : std::nullopt),
+        recipe_(Recipe::choose(task, start_, batches_.steps_an_epoch(), options_)),
+        examples_(data.train.size()),
+        learner_(start_, options_, engine_),
+        optimizer_(learner_.store(), engine_) {
+    check_eval(data.train[0]);
+    state_.settings = describe(data.train);
+  }
+
+  TrainedModel train(const TrainingCallbacks& callbacks) {
+    if (std::exchange(started_, true))
+      fail<InputError>("this trainer has run; make another to carry on or to train again");
+    OutputFolder folder(path_, options_.overwrite, options_.restart);
+    if (const std::optional<RunState>& saved = folder.saved()) resume(*saved, folder);
+    History history(path_, state_.log_size, recipe_.steps);
+    const Session session{callbacks, folder, history};
+    report_plan(callbacks);
+    try {
+      run_to_the_end(session);
+    } catch (const NumericError& error) {
+      stop_diverged(session, error);
+    } catch (...) {
+      if (!updating_) save(session);
+      throw;
+    }
+    history.draw();
+    TrainedModel kept = state_.best.value_or(current_model());
+    folder.publish(kept.step);
+    return kept;
+  }
+
+  std::map<std::string, Matrix> gradients() const {
+    std::map<std::string, Matrix> result;
+    for (const auto& [name, parameter] : learner_.store().all()) {
+      if (!parameter.has_gradient()) continue;
+      const Tensor& gradient = parameter.gradient;
+      Matrix& copy = result[saved_name(start_.checkpoint.config, start_.head, name)] =
+          Matrix(gradient.rows(), gradient.columns());
+      for (std::size_t r = 0; r < gradient.rows(); ++r) {
+        std::ranges::fill(copy.row(r), 0.F);
+        if (parameter.has_gradient(r)) gradient.copy_row(r, copy.row(r).data());
+      }
+    }
+    return result;
+  }
+
+ private:
+  struct Session {
+    const TrainingCallbacks& callbacks;
+    OutputFolder& folder;
+    History& history;
+  };
+
+  // An update is never interrupted, so that the state can always be saved.
+  Settings engine_settings() const {
+    Settings settings = options_.settings;
+    settings.check_interrupt = [this] {
+      if (!updating_ && options_.settings.check_interrupt) options_.settings.check_interrupt();
+    };
+    return settings;
+  }
+
+  std::uint64_t key(Stream stream) const { return subkey(options_.seed, stream); }
+  std::size_t epoch_of(std::size_t step) const {
+    return divide_up(step, batches_.steps_an_epoch());
+  }
+  TrainedModel current_model() const { return {state_.step, epoch_of(state_.step)}; }
+
+  void check_eval(const Example& trained) const {
+    constexpr std::size_t kFewestMaskable = 100;
+    if (eval_.empty()) return;
+    if (task_ != Task::embed && form_of(task_, eval_[0]) != form_of(task_, trained)) {
+      fail<InputError>("an example for evaluation is {}, but one for training is {}",
+                       form_of(task_, eval_[0]), form_of(task_, trained));
+    }
+    std::size_t outputs = 0;
+    for (const Sample& sample :
+         TrainingSet::from(task_, eval_, start_, options_.settings, engine_.pool()).samples) {
+      outputs += sample.outputs();
+    }
+    if (task_ == Task::mlm && outputs < kFewestMaskable)
+      fail<InputError>("evaluating a masked LM needs at least {} tokens", kFewestMaskable);
+  }
+
+  // How these are written is part of the stored format.
+  std::map<std::string, std::string> describe(const Examples& examples) const {
+    const auto text = [](const auto& value) { return fmt::to_string(value); };
+    const Settings& settings = options_.settings;
+    std::string pooling;
+    for (const Pooling mode : settings.pooling) pooling.append(to_string(mode)) += ' ';
+    return {{"task", text(to_string(task_))},
+            {"model", start_.revision},
+            {"config", options_.config ? hash_of(options_.config->to_json()) : "the model's"},
+            {"train", hash_of(examples)},
+            {"eval", hash_of(eval_)},
+            {"freeze_encoder", text(options_.freeze_encoder)},
+            {"steps", text(recipe_.steps)},
+            {"batch_size", text(batch_size_)},
+            {"learning_rate", text(recipe_.encoder_rate)},
+            {"head_learning_rate", text(recipe_.head_rate)},
+            {"warmup", text(options_.warmup)},
+            {"weight_decay", text(options_.weight_decay)},
+            {"max_grad_norm", text(options_.max_grad_norm)},
+            {"dropout", options_.dropout ? text(*options_.dropout) : "the model's"},
+            {"seed", text(options_.seed)},
+            {"shuffle", text(options_.shuffle)},
+            {"max_length", text(start_.max_length)},
+            {"stride", settings.stride ? text(*settings.stride) : "default"},
+            {"pooling", pooling},
+            {"normalize", settings.normalize ? text(*settings.normalize) : "the model's"}};
+  }
+
+  void resume(const RunState& saved, const OutputFolder& folder) {
+    for (const auto& [name, value] : saved.settings) {
+      const std::string& now = state_.settings[name];
+      if (now == value || (saved.diverged && name.ends_with("learning_rate"))) continue;
+      const bool hashed = name == "model" || name == "config" || name == "train" || name == "eval";
+      fail<InputError>(
+          "{} holds an unfinished run whose {} {}; repeat that run to finish it, or give --restart "
+          "to drop it",
+          path_.string(), name, hashed ? "was another" : fmt::format("was {}, not {}", value, now));
+    }
+    learner_.store().restore(folder.saved_tensors());
+    const std::map<std::string, std::string> settings = std::move(state_.settings);
+    state_ = saved;
+    state_.settings = settings;
+    state_.diverged = false;
+  }
+
+  void report_plan(const TrainingCallbacks& callbacks) const {
+    if (!callbacks.on_note) return;
+    const auto note = callbacks.on_note;
+    const MPNetConfig& config = start_.checkpoint.config;
+    const bool labelled = task_ == Task::classify || task_ == Task::tag;
+    note(fmt::format(
+        "{} examples{}; {} steps of {}, at a rate of {}", examples_,
+        !labelled ? ""
+                  : fmt::format(" with {} labels{}", config.num_labels,
+                                set_.loss == Loss::labels ? ", any number each" : ""),
+        recipe_.steps, batch_size_,
+        options_.freeze_encoder || recipe_.head_rate == recipe_.encoder_rate
+            ? fmt::to_string(recipe_.head_rate)
+            : fmt::format("{}, and {} for the head", recipe_.encoder_rate, recipe_.head_rate)));
+    if (!start_.embedding && !start_.new_head) note("training goes on from the model's own head");
+    if (set_.truncated > 0)
+      note(fmt::format("{} of them had a text cut to fit {} tokens", set_.truncated,
+                       start_.max_length));
+    if (set_.loss == Loss::cosine && (set_.score_offset != 0 || set_.score_unit != 1)) {
+      note(fmt::format("scores from {} to {} stand for cosines from 0 to 1", set_.score_offset,
+                       set_.score_offset + set_.score_unit));
+    }
+    if (state_.step > 0) note(fmt::format("carrying on after step {}", state_.step));
+  }
+
+  // Scoring a frozen encoder's head takes far longer than training it, so that is done once.
+  void run_to_the_end(const Session& session) {
+    if (options_.freeze_encoder && state_.step < recipe_.steps)
+      learner_.compute_features(set_.samples, session.callbacks.on_progress);
+    saved_at_ = Clock::now();
+    while (true) {
+      const bool last = state_.step == recipe_.steps;
+      const bool epoch_ended = state_.step % batches_.steps_an_epoch() == 0;
+      if (!eval_.empty() && state_.evaluated_step < state_.step &&
+          (last || (epoch_ended && !options_.freeze_encoder))) {
+        evaluate_model(session);
+      }
+      if (last) break;
+      take_step(session);
+    }
+    if (eval_.empty()) learner_.save(session.folder.model_at(state_.step), set_);
+  }
+
+  void take_step(const Session& session) {
+    const Clock::time_point started = Clock::now();
+    const std::size_t step = state_.step;
+    TrainingStep report{step + 1, recipe_.steps, epoch_of(step + 1), epoch_of(recipe_.steps)};
+    std::vector<Sample> batch;
+    for (const std::size_t index : batches_.at(step)) {
+      Sample& sample = batch.emplace_back(set_.samples[index]);
+      if (task_ == Task::mlm)
+        hide_tokens(sample, *start_.tokenizer, subkey(subkey(key(kMasks), step), index));
+      report.tokens += sample.tokens();
+    }
+    report.loss = learner_.compute_gradients(batch, set_.loss, subkey(key(kDropout), step));
+    report.gradient_norm = optimizer_.gradient_norm();
+    if (!std::isfinite(report.loss + report.gradient_norm))
+      fail<NumericError>("the loss of step {}, or its gradient, is not finite", report.step);
+
+    // Only now is it known that the last update did no harm.
+    if (options_.save_every ? step % *options_.save_every == 0
+                            : Clock::now() - saved_at_ > kSavingInterval) {
+      save(session);
+    }
+
+    constexpr double kNormMargin = 1e-6;  // As in torch.nn.utils.clip_grad_norm_.
+    const double clip = options_.max_grad_norm / (report.gradient_norm + kNormMargin);
+    const double share = schedule(step, recipe_.steps, options_.warmup);
+    updating_ = true;
+    optimizer_.update({step, share * recipe_.encoder_rate, share * recipe_.head_rate,
+                       options_.weight_decay, clip > 0 && clip < 1 ? clip : 1});
+    ++state_.step;
+    updating_ = false;
+
+    report.learning_rate =
+        share * (options_.freeze_encoder ? recipe_.head_rate : recipe_.encoder_rate);
+    report.seconds = std::chrono::duration<double>(Clock::now() - started).count();
+    session.history.add(report);
+    if (session.callbacks.on_step) session.callbacks.on_step(report);
+  }
+
+  // What is scored is the saved folder, loaded as a user would load it.
+  void evaluate_model(const Session& session) {
+    const std::filesystem::path folder = session.folder.model_at(state_.step);
+    learner_.save(folder, set_);
+    TrainedModel model = current_model();
+    const Evaluation& evaluation = model.evaluation.emplace(
+        evaluate(task_, folder.native(), options_.settings, eval_, session.callbacks.on_progress));
+    if (!state_.best || is_as_good(evaluation, state_.best->evaluation.value_or(evaluation)))
+      state_.best = model;
+    state_.evaluated_step = state_.step;
+    session.folder.sweep(state_.best.value_or(model).step);
+    session.history.add(model, evaluation);
+    if (session.callbacks.on_evaluation) session.callbacks.on_evaluation(model);
+  }
+
+  void save(const Session& session) {
+    if (state_.step == 0) return;
+    state_.log_size = session.history.size();
+    session.folder.save(state_, learner_.store().state());
+    saved_at_ = Clock::now();
+    session.history.draw();
+  }
+
+  [[noreturn]] void stop_diverged(const Session& session, const NumericError& error) const {
+    session.folder.mark_diverged();
+    if (state_.step > 0) session.history.draw();
+    const std::optional<RunState>& saved = session.folder.saved();
+    fail<NumericError>(
+        "{}; try a lower --learning-rate{}", error.what(),
+        saved ? fmt::format(", which will carry on from the state saved after step {}", saved->step)
+              : "");
+  }
+
+  const Task task_;
+  const std::filesystem::path path_;
+  const TrainOptions options_;
+  const Examples eval_;
+  std::atomic<bool> updating_ = false;
+  const Engine engine_;
+  const StartingPoint start_;
+  TrainingSet set_;
+  const std::size_t batch_size_;
+  Batches batches_;
+  const Recipe recipe_;
+  const std::size_t examples_;
+  Learner learner_;
+  Optimizer optimizer_;
+
+  RunState state_;
+  bool started_ = false;
+  Clock::time_point saved_at_;
+};
+
+Trainer::Trainer(Task task, TrainingData data, std::filesystem::path folder, TrainOptions options) {
+  check_options(task, options);
+  check_examples(task, data.train);
+  if (!data.eval.empty()) check_examples(task, data.eval);
+  OutputFolder::check(folder, options.overwrite);
+  run_ = std::make_unique<Run>(task, std::move(data), std::move(folder), std::move(options));
+}
+
+Trainer::Trainer(Trainer&&) noexcept = default;
+Trainer::~Trainer() = default;
+
+TrainedModel Trainer::train(const TrainingCallbacks& callbacks) { return run_->train(callbacks); }
+std::map<std::string, Matrix> Trainer::gradients() const { return run_->gradients(); }
+
+}  // namespace mpnet
