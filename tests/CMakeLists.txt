@@ -6,7 +6,7 @@ add_subdirectory(ops)
 add_executable(mpnet_unit_tests
   unit/base_test.cpp unit/batching_test.cpp unit/models_test.cpp
   unit/text_embedding_test.cpp unit/thread_pool_test.cpp unit/tokenizer_test.cpp
-  unit/vectors_test.cpp)
+  unit/training_test.cpp unit/vectors_test.cpp)
 target_include_directories(mpnet_unit_tests PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_compile_definitions(mpnet_unit_tests PRIVATE
   MPNET_TINY_MODEL="${CMAKE_CURRENT_SOURCE_DIR}/fixtures/tiny")

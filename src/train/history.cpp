@@ -64,7 +64,10 @@ void History::plot(const Object& line) {
 }
 
 void History::draw() {
-  replace_file(chart_, [&](File& file) { file.write(draw_curves(curves_, steps_)); });
+  const std::string picture = draw_curves(curves_, steps_);
+  File file(chart_, "wbe");  // In place, since a kill would leave a draft among the user's files.
+  file.write(picture);
+  file.flush();
   drawn_ = std::chrono::steady_clock::now();
 }
 

@@ -207,6 +207,23 @@ TrainingSet TrainingSet::from(Task task, const Examples& examples, const Startin
   return set;
 }
 
+std::optional<std::vector<float>> TrainingSet::prior_logits(std::size_t count) const {
+  if (loss != Loss::classes && loss != Loss::labels) return std::nullopt;
+  std::vector<double> seen(count, 1);  // One more each, so that none is impossible.
+  for (const Sample& sample : samples) {
+    for (const std::size_t target : sample.targets) ++seen[target];
+    if (loss == Loss::labels || !sample.targets.empty()) continue;
+    for (const std::size_t row : sample.windows[0].rows) ++seen[sample.windows[0].ids[row]];
+  }
+  const double mean = std::accumulate(seen.begin(), seen.end(), 0.0) / static_cast<double>(count);
+  std::vector<float> logits(count);
+  std::ranges::transform(seen, logits.begin(), [&](double own) {
+    const double absent = std::max(1.0, static_cast<double>(samples.size()) + 2 - own);
+    return static_cast<float>(std::log(own / (loss == Loss::labels ? absent : mean)));
+  });
+  return logits;
+}
+
 void hide_tokens(Sample& sample, const Tokenizer& tokenizer, std::uint64_t key) {
   Random random(key);
   Plan::Window& window = sample.windows[0];

@@ -42,6 +42,16 @@ std::string hash_of(std::string_view text) {
   return hash.hexadecimal();
 }
 
+// An example in memory has only its number, which would not say which of the two sets it is in.
+template <class Action>
+void naming_eval(const Action& action) {
+  try {
+    action();
+  } catch (const ItemError& error) {
+    throw ItemError("eval example", error.index, error.cause);
+  }
+}
+
 // By the first metric. On a tie the later model wins, since it has learnt for longer.
 bool is_as_good(const Evaluation& now, const Evaluation& best) {
   const auto merit = [](const Evaluation& evaluation) {
@@ -69,7 +79,8 @@ class Trainer::Run {
         examples_(data.train.size()),
         learner_(start_, options_, engine_),
         optimizer_(learner_.store(), engine_) {
-    check_eval(data.train[0]);
+    naming_eval([&] { check_eval(data.train[0]); });
+    learner_.start_from_priors(set_);
     state_.settings = describe(data.train);
   }
 
@@ -330,7 +341,7 @@ class Trainer::Run {
 Trainer::Trainer(Task task, TrainingData data, std::filesystem::path folder, TrainOptions options) {
   check_options(task, options);
   check_examples(task, data.train);
-  if (!data.eval.empty()) check_examples(task, data.eval);
+  if (!data.eval.empty()) naming_eval([&] { check_examples(task, data.eval); });
   OutputFolder::check(folder, options.overwrite);
   run_ = std::make_unique<Run>(task, std::move(data), std::move(folder), std::move(options));
 }
