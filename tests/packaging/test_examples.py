@@ -51,6 +51,8 @@ def files(real_model, tmp_path_factory):
         records = [{"id": i, "title": "", "text": text} for i, text in enumerate(TEXTS)]
         write_records(folder / f"{name}.jsonl", records)
     (folder / "tickets.csv").write_text("ticket,subject,body\n1,Late,My card has not arrived.\n")
+    for name in ("train", "dev"):
+        (folder / f"{name}.csv").write_text("text,label\nMy card is late.,card\nA fee!,fee\n")
     write_records(folder / "qrels.jsonl", [{"query_id": 0, "doc_id": 1, "score": 1}])
     write_records(folder / "test.jsonl", labelled("tag"))
     real_model("FacebookAI/xlm-roberta-base")

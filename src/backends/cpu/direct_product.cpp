@@ -42,6 +42,14 @@ void DirectProduct::prepare(std::size_t begin, std::size_t end, const float* tot
   }
 }
 
+void DirectProduct::fetch_output(std::size_t first_row, std::size_t rows, std::size_t panel) const {
+  const std::size_t width = right_.format().kernel->panel_columns;
+  for (std::size_t r = first_row; r < first_row + rows; ++r) {
+    for (std::size_t c = 0; c < width; c += kCacheLine / sizeof(float))
+      __builtin_prefetch(output_.rows[r] + panel * width + c, 1, 2);
+  }
+}
+
 void DirectProduct::multiply(std::size_t begin, std::size_t end, std::size_t first_row,
                              std::size_t rows) const {
   const RowFormat& format = right_.format();
@@ -74,6 +82,7 @@ void DirectProduct::multiply(std::size_t begin, std::size_t end, std::size_t fir
       product.rows = std::min(group, first_row + rows - r);
       product.upcoming = upcoming.first(std::min(fetched, upcoming.size()));
       upcoming = upcoming.subspan(product.upcoming.size());
+      if (output_.cold) fetch_output(r, product.rows, p);
       multiply_panel(product);
       finish_panel(right_, p, sums.data(), scales_ + r, product.rows, output_.from(r));
     }

@@ -23,6 +23,7 @@ class DirectProduct {
 
  private:
   Word* row(std::size_t r) const { return memory_.data() + r * stride_; }
+  void fetch_output(std::size_t first_row, std::size_t rows, std::size_t panel) const;
 
   Strided<const float> left_;
   std::size_t rows_;

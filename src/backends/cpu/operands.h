@@ -83,11 +83,12 @@ constexpr std::size_t spread_stride(std::size_t columns) {
 
 /// What follows a product: out = activation(product + bias), or else out += product + bias.
 struct Output {
-  Output from(std::size_t row) const { return {rows.from(row), activation, accumulate}; }
+  Output from(std::size_t row) const { return {rows.from(row), activation, accumulate, cold}; }
 
   Strided<float> rows;
   Activation activation = Activation::identity;
   bool accumulate = false;
+  bool cold = false;  ///< The rows are unlikely to be in the cache.
 };
 
 /// The rows that `finish_panel` should be given at once: few enough for the first-level cache.

@@ -86,7 +86,8 @@ void multiply(const Product& product, const KernelSet& kernels, ThreadPool& pool
   const PackedMatrix& right = operand.packed();
   if (product.bias != nullptr) std::copy_n(product.bias, right.columns(), right.bias());
   const Output output{.rows = {product.out.data, product.out.stride},
-                      .accumulate = product.accumulate};
+                      .accumulate = product.accumulate,
+                      .cold = true};
   if (!left.by_columns) return multiply({left.data, left.stride}, left.rows, right, output, pool);
 
   // A weight's gradient is long and shallow, so each thread takes rows of its own.
