@@ -117,6 +117,8 @@ void add_train_command(CLI::App& app, Arguments& a) {
       .toggle("--json", a.json, "Print the result as one JSON object")
       .group("Training")
       .text("--config", "FILE", a.config, "A config.json for random weights; -m gives the tokenizer")
+      .parsed("--labels", "NAME,NAME", "Every class or tag in order, for files that number them",
+              [&](const std::string& names) { options.labels = CLI::detail::split(names, ','); })
       .toggle("--freeze-encoder", options.freeze_encoder, "Train the head alone, which is far faster")
       .count("--epochs", options.epochs, "Default: 3, or 1 for embed, and more for few examples")
       .count("--max-steps", options.max_steps, "Without --epochs, exactly so many")
@@ -199,7 +201,9 @@ int run(const std::vector<std::string>& words, const Settings& defaults) {
     note(std::string(error.what()) + " (see --help)");
     return kWrongCall;
   } catch (const Interrupted& interrupted) {
-    note("stopped; the same command carries on from here");
+    note(std::ranges::count(words, "--restart") > 0
+             ? "stopped; the same command without --restart carries on from here"
+             : "stopped; the same command carries on from here");
     std::raise(interrupted.signal);
   } catch (const std::bad_alloc&) {
     note("error: out of memory");

@@ -36,8 +36,9 @@ struct Example {
   std::optional<std::size_t> choice{};  ///< From 0.
   /// The first answer's place, in code points. Unset means its first occurrence.
   std::optional<std::size_t> answer_start{};
-  std::optional<std::string> label_text{};  ///< The name of a class that `labels` numbers.
-  std::string place{};                      ///< Such as "train.csv, line 7", for messages.
+  std::optional<std::string> label_text{};   ///< The name of a class that `labels` numbers.
+  std::vector<std::string> absent_labels{};  ///< Classes that it is known not to have.
+  std::string place{};                       ///< Such as "train.csv, line 7", for messages.
 };
 
 using Examples = std::vector<Example>;

@@ -29,6 +29,8 @@ struct TrainOptions {
   Settings settings{};
   /// Starts from random weights of this shape. The model then gives only the tokenizer.
   std::optional<MPNetConfig> config{};
+  /// Every class or tag, in order, which the examples may then give by number.
+  std::vector<std::string> labels{};
   /// Runs the encoder once over the data, and trains the head alone.
   bool freeze_encoder = false;
 
@@ -86,7 +88,8 @@ struct TrainingCallbacks {
 class Trainer {
  public:
   /// Checks every example and loads the model. Nothing is written yet.
-  Trainer(Task task, TrainingData data, std::filesystem::path folder, TrainOptions options = {});
+  Trainer(Task task, TrainingData data, const std::filesystem::path& folder,
+          TrainOptions options = {});
   Trainer(Trainer&&) noexcept;
   ~Trainer();
 

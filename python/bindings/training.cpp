@@ -44,6 +44,10 @@ TrainOptions options_from(const nb::dict& keywords) {
       .read("save_every", options.save_every)
       .read("overwrite", options.overwrite)
       .read("restart", options.restart);
+  if (TextViews views; !given["labels"].is_none()) {
+    for (const std::string_view label : views.each(given["labels"], "labels"))
+      options.labels.emplace_back(label);
+  }
   options.model = model;
   options.seed = seed;
   if (const nb::handle config = given["config"]; nb::isinstance<MPNetConfig>(config)) {

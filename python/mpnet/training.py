@@ -5,7 +5,8 @@ from __future__ import annotations
 import json
 import math
 import os
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from decimal import Decimal
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias, TypedDict, cast
 
 from . import _core
@@ -30,6 +31,7 @@ class TrainOptions(ExampleOptions, EmbeddingSettings, total=False):
 
     model: Path
     config: MPNetConfig | Path | None
+    labels: Sequence[str] | None
     freeze_encoder: bool
     epochs: int | None
     max_steps: int | None
@@ -78,20 +80,27 @@ def _records(data: Any, name: str) -> Iterable[Any]:
     return list(data.to_pylist() if hasattr(data, "to_pylist") else data)
 
 
-def _as_json(record: Any) -> str:
-    """A table marks a missing value with NaN, and may hold dates and arrays."""
-    if isinstance(record, Mapping):
-        record = {
-            key: None if isinstance(value, float) and not math.isfinite(value) else value
-            for key, value in record.items()
-        }
-    return json.dumps(record, default=lambda x: x.tolist() if hasattr(x, "tolist") else {})
+def _plain(value: Any) -> Any:
+    """In JSON's types. A table marks a missing value with NaN, and may hold dates and arrays."""
+    value = value.tolist() if hasattr(value, "tolist") else value
+    if isinstance(value, float | Decimal):
+        return float(value) if math.isfinite(value) else None
+    if isinstance(value, Mapping):
+        return {str(key): _plain(item) for key, item in value.items()}
+    if isinstance(value, set | frozenset):
+        return sorted(map(_plain, value))
+    if isinstance(value, list | tuple):
+        return list(map(_plain, value))
+    return value if isinstance(value, str | int) else None
 
 
 def _prepared(data: Data | None, name: str) -> Path | list[str] | None:
     if data is None or isinstance(data, str | os.PathLike):
         return data
-    return [_as_json(record) for record in _records(data, name)]
+    objects = [json.dumps(_plain(record)) for record in _records(data, name)]
+    if not objects:
+        raise InputError(f"{name} has no examples")
+    return objects
 
 
 class _Reporter:

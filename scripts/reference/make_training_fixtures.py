@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 from references import load_model
-from torch_training import embedding_student, head_student, train
+from torch_training import embedding_student, head_student, losses_under_dropout, train
 
 sys.path.append(str(Path(__file__).parents[2] / "tests/cli"))
 from checkpoints import FIXTURES
-from lessons import LESSONS, OPTIONS
+from lessons import DROPOUT, LESSONS, OPTIONS
 
 
 def main() -> None:
@@ -24,6 +24,10 @@ def main() -> None:
                 student = head_student(lesson.task, model, folder, lesson.records, options)
             else:
                 student = embedding_student(folder, lesson.records)
+            if name in DROPOUT["lessons"]:
+                size, rate, draws = options["batch_size"], DROPOUT["rate"], DROPOUT["draws"]
+                drawn = losses_under_dropout(student, size, rate, draws)
+                results[f"{name}/dropout"] = np.array([np.mean(drawn), np.std(drawn)])
             results[f"{name}/losses"], gradients = train(student, options)
             results |= {f"{name}/gradient/{tensor}": value for tensor, value in gradients.items()}
     np.savez_compressed(FIXTURES / "training_expected.npz", **results)

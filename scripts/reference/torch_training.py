@@ -164,6 +164,15 @@ def optimizer_for(parameters: dict[str, torch.nn.Parameter], options: Record) ->
     )
 
 
+def losses_under_dropout(student: Student, size: int, rate: float, draws: int) -> list[float]:
+    for module in student.model.train().modules():
+        if isinstance(module, torch.nn.Dropout):
+            module.p = rate
+    torch.manual_seed(0)
+    batch = list(enumerate(student.samples[:size]))
+    return [student.loss(batch, 0).item() for _ in range(draws)]
+
+
 def train(student: Student, options: Record) -> tuple[list[float], dict[str, Any]]:
     """Without dropout or shuffling. Gives each step's loss, and the first step's gradients."""
     parameters, steps, size = student.parameters(), options["max_steps"], options["batch_size"]

@@ -7,6 +7,8 @@
 namespace mpnet {
 namespace {
 
+constexpr std::size_t kUniversalColumns = 10;
+
 // Where there are tabs, a word may hold spaces.
 std::vector<std::string> columns_of(std::string_view line) {
   std::vector<std::string> columns;
@@ -40,7 +42,7 @@ class ConllSource final : public RecordSource {
       start = start.value_or(number);
       if ((bytes += line->size()) > kLongestRecord)
         stream_.fail_at(*start, "this sentence has no end; put a blank line after each");
-      words_.push_back(json_string(columns.front()));
+      words_.push_back(json_string(columns[numbered_ ? 1 : 0]));
       tags_.push_back(json_string(columns.back()));
     }
     return start;
@@ -57,7 +59,15 @@ class ConllSource final : public RecordSource {
     if (columns.size() == 1)
       stream_.fail_at(line, "CoNLL has a word and its tag on each line, but here is only {:?}",
                       columns[0].substr(0, 40));
-    if (width_ == 0) width_ = columns.size();
+    if (width_ == 0) {
+      width_ = columns.size();
+      numbered_ = width_ > 2 && (columns[0] == "0" || columns[0] == "1");
+    }
+    if (numbered_ && width_ == kUniversalColumns)
+      stream_.fail_at(line,
+                      "this is CoNLL-U, whose last column is no tag; keep the word and its tag");
+    if (numbered_ && columns[0].find_first_not_of("0123456789") != std::string::npos)
+      stream_.fail_at(line, "the file starts with a word's number, but this line has none");
     if (columns.size() != width_)
       stream_.fail_at(line, "it has {} columns, but the first word's line has {}", columns.size(),
                       width_);
@@ -65,6 +75,7 @@ class ConllSource final : public RecordSource {
 
   TextStream& stream_;
   std::size_t width_ = 0;
+  bool numbered_ = false;           // The first column counts the words.
   std::vector<std::string> words_;  // In JSON, like the tags.
   std::vector<std::string> tags_;
   std::unique_ptr<Record> record_;

@@ -21,6 +21,10 @@ std::string field(const Record& record, const std::optional<std::string>& given,
   return found == usual.end() ? *usual.begin() : *found;
 }
 
+bool has_value(const Record& record, const std::string& name) {
+  return record.has(name) && record.json(name) != "null" && record.json(name) != R"("")";
+}
+
 std::size_t whole_number(double value, std::string_view what) {
   if (value >= 0 && value < 0x1p53 && value == std::floor(value))
     return static_cast<std::size_t>(value);
@@ -75,8 +79,12 @@ class ExampleReader {
   }
   std::string label(const Record& record, Usual usual) const {
     std::string name = field(record, options_.label_column, usual);
-    if (options_.label_column || record.has(name)) return name;
-    fail<InputError>("it has no field {:?}; name another with --label-column", name);
+    try {
+      if (!record.has(name) && name.find(',') == std::string::npos) record.json(name);
+    } catch (const InputError& missing) {
+      fail<InputError>("{}, here --label-column", missing.what());
+    }
+    return name;
   }
 
   Example example_of(const Record& record) const {
@@ -108,42 +116,35 @@ class ExampleReader {
 
   // The first record decides which.
   std::vector<std::string> text_or_pair(const Record& record) const {
-    const bool paired = !examples_.empty() ? examples_[0].texts.size() == 2
-                                           : options_.second_column ||
-                                                 (!options_.reading.column && !record.has("text") &&
-                                                  record.has("sentence2"));
+    const bool usual_pair = record.has("text") ? record.has("text_pair") : record.has("sentence2");
+    const bool paired = examples_.empty()
+                            ? options_.second_column || (!options_.reading.column && usual_pair)
+                            : examples_[0].texts.size() == 2;
     if (!paired) return {record.text(first(record, {"text"}))};
     return {record.text(first(record, {"sentence1", "text"})),
-            record.text(second(record, {"sentence2"}))};
+            record.text(second(record, {"sentence2", "text_pair"}))};
   }
 
   Example classified(const Record& record) const {
-    Example example{text_or_pair(record), classes(record, label(record, {"label", "labels"}))};
-    if (!options_.label_column && record.has("label_text") && !record.is_list("label_text"))
-      example.label_text = record.name("label_text");
-    return example;
-  }
-
-  std::vector<std::string> classes(const Record& record, const std::string& name) const {
-    std::vector<std::string> labels;
-    if (name.find(',') != std::string::npos && !record.has(name)) {
+    Example example{text_or_pair(record)};
+    const std::string name = label(record, {"label", "labels"});
+    if (!record.has(name)) {
       for (const std::string& column : split_names(name)) {
         const std::string value = record.name(column);
         if (value != "0" && value != "1")
           fail<InputError>("field {:?} should be 0 or 1, but is {:?}", column, value);
-        if (value == "1") labels.push_back(column);
+        (value == "1" ? example.labels : example.absent_labels).push_back(column);
       }
     } else if (options_.label_separator && !record.is_list(name)) {
       for (const std::string& part : split_names(record.text(name), *options_.label_separator)) {
-        if (!trimmed(part).empty()) labels.emplace_back(trimmed(part));
+        if (!trimmed(part).empty()) example.labels.emplace_back(trimmed(part));
       }
     } else {
-      labels = one_or_list(record, name);
-      if (labels.size() == 1 && labels[0].starts_with("['") && labels[0].ends_with("']"))
-        fail<InputError>(R"(field {:?} is a list as Python prints it; write JSON: ["a", "b"])",
-                         name);
+      example.labels = one_or_list(record, name);
     }
-    return labels;
+    if (!options_.label_column && has_value(record, "label_text") && !record.is_list("label_text"))
+      example.label_text = record.name("label_text");
+    return example;
   }
 
   Example answered(const Record& record) const {
@@ -159,12 +160,20 @@ class ExampleReader {
   Example matched(const Record& record) const {
     Example example{{record.text(first(record, {"sentence1", "anchor", "query"})),
                      record.text(second(record, {"sentence2", "positive", "document"}))}};
-    const std::string negative = field(record, options_.negative_column, {"negative", "negatives"});
-    if (options_.negative_column || record.has(negative)) {
-      for (std::string& text : one_or_list(record, negative))
-        example.texts.push_back(std::move(text));
-    } else if (options_.label_column || record.has("score")) {
-      example.score = record.number(label(record, {"score"}));
+    std::vector<std::string> negatives{
+        field(record, options_.negative_column, {"negative", "negatives", "negative_1"})};
+    while (negatives[0] == "negative_1" && record.has(negatives.back()))
+      negatives.push_back(fmt::format("negative_{}", negatives.size() + 1));
+    const std::string score =
+        field(record, options_.label_column, {"score", "similarity", "similarity_score"});
+    if (options_.negative_column || record.has(negatives[0])) {
+      record.json(negatives[0]);  // Throws if it is missing.
+      for (const std::string& name : negatives) {
+        if (!has_value(record, name)) continue;
+        std::ranges::copy(one_or_list(record, name), std::back_inserter(example.texts));
+      }
+    } else if (options_.label_column || record.has(score)) {
+      example.score = record.number(score);
     } else if (record.has("label")) {
       fail<InputError>(
           "it has a label, so the pairs may not all match; if a greater label means more alike, "
@@ -207,7 +216,11 @@ Table table_for(Task task, const std::filesystem::path& path, ReadOptions option
   if (task == Task::tag && !options.format && !options.delimiter && extension == ".txt")
     options.format = TextFormat::conll;
   if (options.column) return {path, options, {*options.column}};
-  return {path, options, {"text", "sentence1", "question", "prompt", "tokens", "anchor", "query"}};
+  if (task == Task::tag) return {path, options, {"tokens"}};
+  if (task == Task::answer) return {path, options, {"question"}};
+  if (task == Task::choose) return {path, options, {"prompt"}};
+  if (task == Task::embed) return {path, options, {"sentence1", "anchor", "query"}};
+  return {path, options, {"text", "sentence1"}};
 }
 
 }  // namespace

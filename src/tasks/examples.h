@@ -16,6 +16,16 @@ auto naming_example(const Examples& examples, std::size_t index, const Action& a
   }
 }
 
+/// An example in memory has only its number, which would not say which of the two sets it is in.
+template <class Action>
+void naming_eval(const Action& action) {
+  try {
+    action();
+  } catch (const ItemError& error) {
+    throw ItemError("eval example", error.index, error.cause);
+  }
+}
+
 /// Throws InputError unless there are some, each has what the task needs, and all have one form.
 void check_examples(Task task, const Examples& examples);
 

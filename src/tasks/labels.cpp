@@ -14,6 +14,8 @@ namespace {
 using Places = std::map<std::string, std::size_t>;
 using LabelsOf = FunctionRef<std::span<const std::string>(const Example&)>;
 
+constexpr auto written = [](const Example& example) { return std::span(example.labels); };
+
 Places places_of(std::span<const std::string> names, bool by_name) {
   Places places;
   for (std::size_t id = 0; id < names.size(); ++id)
@@ -37,10 +39,12 @@ LabelIds ids_of(const Examples& examples, LabelsOf labels_of, const Places& plac
       for (const std::string& label : labels_of(examples[i])) {
         if (!places.contains(label)) {
           fail<InputError>(
-              "the label '{}' was not seen in training; labels must all be numbers from 0 to {}, "
-              "or all be among: {}{}",
-              label, names.size() - 1, fmt::join(names.first(std::min(kShown, names.size())), ", "),
-              names.size() > kShown ? ", ..." : "");
+              "the label '{}' was not seen in training; labels must all be {}", label,
+              places.contains(names[0])
+                  ? fmt::format("among: {}{}",
+                                fmt::join(names.first(std::min(kShown, names.size())), ", "),
+                                names.size() > kShown ? ", ..." : "")
+                  : fmt::format("numbers from 0 to {}, or all be names", names.size() - 1));
         }
         ids[i].push_back(places.at(label));
       }
@@ -58,8 +62,24 @@ bool are_indicators(const Examples& examples, std::size_t classes) {
   });
 }
 
+void require_one_label_each(const Examples& examples) {
+  for (std::size_t i = 0; i < examples.size(); ++i) {
+    if (const std::size_t count = examples[i].labels.size(); count != 1)
+      naming_example(examples, i, [&] {
+        fail<InputError>("it has {} labels, but this model gives one", count);
+      });
+  }
+}
+
+LabelIds named_ids(const Examples& examples, std::span<const std::string> names) {
+  return ids_of(examples, written, places_of(names, true), names);
+}
+
 LabelIds tag_ids(const Examples& examples, std::span<const std::string> names) {
-  const auto written = [](const Example& example) { return std::span(example.labels); };
+  const auto is_number = [](const std::string& name) {
+    return name.find_first_not_of("-.0123456789") == std::string::npos;
+  };
+  if (std::ranges::all_of(names, is_number)) return named_ids(examples, names);
   const Places by_name = places_of(names, true);
   const Places by_number = places_of(names, false);
   // The reading that fits more examples, so that an error points at the odd one out.
@@ -84,12 +104,7 @@ LabelIds class_ids(const Examples& examples, std::span<const std::string> names,
     }
     return ids;
   }
-  for (std::size_t i = 0; i < examples.size() && !several; ++i) {
-    if (const std::size_t count = examples[i].labels.size(); count != 1)
-      naming_example(examples, i, [&] {
-        fail<InputError>("it has {} labels, but this model gives one", count);
-      });
-  }
+  if (!several) require_one_label_each(examples);
   return tag_ids(examples, names);
 }
 

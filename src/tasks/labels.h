@@ -13,8 +13,13 @@ using LabelIds = std::vector<std::vector<std::size_t>>;
 /// Whether the examples' labels are lists of a 0 or a 1 for each of so many classes.
 bool are_indicators(const Examples& examples, std::size_t classes);
 
-/// The places among `names` of each example's tags. Either all are names or all are numbers, so
-/// that a name such as "1" is never mistaken. Throws InputError, naming the example, for any other.
+void require_one_label_each(const Examples& examples);
+
+/// The places among `names` of each example's labels. Throws InputError, naming the example, for
+/// any other.
+LabelIds named_ids(const Examples& examples, std::span<const std::string> names);
+
+/// The same, where the labels may instead all be those places, unless the names are numbers too.
 LabelIds tag_ids(const Examples& examples, std::span<const std::string> names);
 
 /// The same for classes, of which an example has one unless there may be `several`. Its

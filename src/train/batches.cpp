@@ -70,8 +70,15 @@ void Batches::deal(std::size_t epoch) {
         "a pair learns from the others in its batch, so a batch needs two that share no text; give "
         "more pairs, a larger --batch-size, or negatives");
   }
-  batches.empty() ? deal(0) : void(batches_ = std::move(batches));
+  if (batches.empty()) deal(0);
+  if (!batches.empty()) batches_ = std::move(batches);
   epoch_ = epoch;
+}
+
+std::size_t Batches::left_out() const {
+  std::size_t count = set_.samples.size();
+  for (const Batch& batch : batches_) count -= batch.size();
+  return count;
 }
 
 // Avoiding duplicates can give an epoch a batch more or fewer than the first.

@@ -10,7 +10,11 @@ class Batches {
   /// The set must outlive it. Without a key, the samples keep their order.
   Batches(const TrainingSet& set, std::size_t size, std::optional<std::uint64_t> key);
 
+  std::size_t size() const { return size_; }
   std::size_t steps_an_epoch() const { return steps_an_epoch_; }
+
+  /// The pairs that would be alone in a batch of this epoch, and so have nothing to learn from.
+  std::size_t left_out() const;
 
   /// `step` counts from 0, on through the epochs.
   const std::vector<std::size_t>& at(std::size_t step);

@@ -185,6 +185,12 @@ double Learner::learn_together(std::span<const Sample> samples, Loss loss, float
   return value;
 }
 
+bool Learner::gives_finite(const Sample& sample) {
+  Part part{.features = sample.features};
+  part.add(sample.windows[0]);
+  return forward(part, 0, false).all_finite();
+}
+
 void Learner::save(const std::filesystem::path& folder, const TrainingSet& set) const {
   StoredTensors tensors = parameters_.used();
   if (set.loss == Loss::number) {

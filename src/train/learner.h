@@ -26,6 +26,8 @@ class Learner {
   /// Gives the batch's mean loss, and replaces the gradients. `key` decides the dropout.
   double compute_gradients(std::span<const Sample> batch, Loss loss, std::uint64_t key);
 
+  bool gives_finite(const Sample& sample);
+
   /// Writes a whole model, whose scores are on the examples' scale.
   void save(const std::filesystem::path& folder, const TrainingSet& set) const;
 

@@ -32,14 +32,19 @@ constexpr const char* kModelFiles[] = {"config.json",
                                        "sentence_bert_config.json",
                                        "config_sentence_transformers.json",
                                        "1_Pooling",
+                                       "2_Dense",
+                                       "2_Normalize",
+                                       "onnx",
+                                       "openvino",
                                        "model_head.pkl",
                                        "config_setfit.json",
                                        "tokenizer.json",
                                        "tokenizer_config.json",
                                        "special_tokens_map.json",
-                                       "added_tokens.json",
-                                       "vocab.txt",
-                                       "sentencepiece.bpe.model"};
+                                       "added_tokens.json"};
+
+// This may as well be a user's data. Beside tokenizer.json it is not read, so it is never removed.
+constexpr const char* kVocabulary = "vocab.txt";
 
 bool is_there(const fs::path& path) {
   std::error_code absent;
@@ -66,11 +71,13 @@ std::vector<std::string> names_in(const fs::path& folder) {
 }
 
 void refuse_model(const fs::path& folder) {
-  for (const char* name : kModelFiles) {
-    if (!is_there(folder / name)) continue;
+  const auto refuse = [&](const char* name) {
+    if (!is_there(folder / name)) return;
     fail<FileError>("{} already holds a model's {}; choose another folder, or give --overwrite",
                     folder.string(), name);
-  }
+  };
+  std::ranges::for_each(kModelFiles, refuse);
+  refuse(kVocabulary);
 }
 
 File locked(const fs::path& folder) {

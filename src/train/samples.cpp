@@ -179,10 +179,10 @@ TrainingSet TrainingSet::from(Task task, const Examples& examples, const Startin
                               const Settings& settings, ThreadPool& pool) {
   const MPNetConfig& config = start.checkpoint.config;
   TrainingSet set{loss_for(task, examples[0], config)};
-  const LabelIds labels = task == Task::tag ? tag_ids(examples, config.labels())
-                          : task == Task::classify
-                              ? class_ids(examples, config.labels(), set.loss == Loss::labels)
+  const LabelIds labels = task == Task::tag || task == Task::classify
+                              ? named_ids(examples, config.labels())
                               : LabelIds(examples.size());
+  if (task == Task::classify && set.loss == Loss::classes) require_one_label_each(examples);
   const bool scored = set.loss == Loss::number || set.loss == Loss::cosine;
   if (scored) choose_score_scale(scores_in(examples), start.new_head, set);
   if (task == Task::mlm) start.tokenizer->mask_id();

@@ -1,12 +1,12 @@
 #include "train/starting_point.h"
 
 #include <algorithm>
-#include <charconv>
+#include <cmath>
 #include <nlohmann/json.hpp>
 #include <set>
 
 #include "base/fail.h"
-#include "tasks/labels.h"
+#include "tasks/examples.h"
 #include "tasks/plan.h"
 
 namespace mpnet {
@@ -20,87 +20,42 @@ Head head_for(Task task) {
   return task == Task::mlm ? Head::masked_lm : Head::pooler;  // sentence-transformers expects one.
 }
 
-std::vector<std::string> numbers_below(std::size_t count) {
-  std::vector<std::string> numbers(count);
-  for (std::size_t i = 0; i < count; ++i) numbers[i] = std::to_string(i);
-  return numbers;
+// A head that goes on learning cannot move far, so it and the scores must be of ordinary size.
+bool suits_scores(const Checkpoint& checkpoint, const Examples& examples) {
+  constexpr double kLargest = 10;
+  if (checkpoint.config.num_labels != 1) return false;
+  const auto [least, greatest] = std::ranges::minmax(scores_in(examples));
+  const Tensor row =
+      checkpoint.weights.tensor("classifier.out_proj.weight", {1, checkpoint.config.hidden_size})
+          .to_float();
+  return std::max(-least, greatest) <= kLargest && greatest - least >= 1 / kLargest &&
+         std::all_of(row.row(0), row.row(1), [](float w) { return std::abs(w) <= kLargest; });
 }
 
-// Whole numbers by their value, and then the rest.
-bool sorts_before(const std::string& a, const std::string& b) {
-  const auto key = [](const std::string& label) {
-    long long value = 0;
-    const bool number = *std::from_chars(label.data(), label.data() + label.size(), value).ptr == 0;
-    return std::tuple(!number, number ? value : 0, std::string_view(label));
-  };
-  return key(a) < key(b);
-}
-
-// In order, and under their `label_text` where each has just one of its own.
-std::vector<std::string> labels_in(const Examples& examples, bool several) {
-  if (const std::size_t count = examples[0].labels.size();
-      several && count > 1 && are_indicators(examples, count)) {
-    return numbers_below(count);
-  }
-  std::map<std::string, std::set<std::optional<std::string>>> texts;
-  for (const Example& example : examples) {
-    for (const std::string& label : example.labels) texts[label].insert(example.label_text);
-  }
-  std::vector<std::string> labels;
-  labels.reserve(texts.size());
-  for (const auto& entry : texts) labels.push_back(entry.first);
-  std::ranges::sort(labels, sorts_before);
-
-  std::vector<std::string> named;
-  for (const std::string& label : labels) {
-    const std::optional<std::string>& text = *texts[label].begin();
-    if (texts[label].size() > 1 || !text) return labels;
-    named.push_back(*text);
-  }
-  return std::set(named.begin(), named.end()).size() == named.size() ? named : labels;
-}
-
-bool knows(const MPNetConfig& config, const std::vector<std::string>& labels) {
-  const std::set<std::string> own(config.id2label.begin(), config.id2label.end());
-  return labels == numbers_below(config.num_labels) || labels == config.labels() ||
-         std::ranges::all_of(labels, [&](const std::string& label) { return own.contains(label); });
-}
-
-// Says whether the checkpoint's head stays, and otherwise gives the configuration the new one's.
-bool choose_labels(Task task, const Examples& examples, bool has_head, MPNetConfig& config) {
+// By name alone: that the counts agree would not show that the classes do.
+bool suits_labels(const MPNetConfig& config, const LabelNames& labels) {
   using enum ProblemType;
-  if (task == Task::regress) {
-    config.problem_type = regression;
-    if (has_head && config.num_labels == 1) return true;
-    config.num_labels = 1;
-    config.id2label = {"score"};
-    return false;
-  }
-  if (task != Task::classify && task != Task::tag) {
-    if (has_head) return true;
-    config.num_labels = MPNetConfig{}.num_labels;
-    config.id2label.clear();
-    config.problem_type.reset();
-    return false;
-  }
-
-  const bool several = task == Task::classify && std::ranges::any_of(examples, [](const auto& x) {
-                         return x.labels.size() != 1;
-                       });
-  const std::vector<std::string> labels = labels_in(examples, several);
   const ProblemType own = config.problem_type.value_or(single_label_classification);
-  if (has_head && config.num_labels > 1 && knows(config, labels) && own != regression &&
-      (!several || own == multi_label_classification)) {
-    return true;
-  }
-  if (labels.empty()) fail<InputError>("no example has a label");
-  if (labels.size() == 1 && !several)
-    fail<InputError>("every label is '{}', so there is nothing to learn", labels[0]);
-  config.num_labels = labels.size();
-  config.id2label = labels;
-  config.problem_type = several ? multi_label_classification : single_label_classification;
-  if (task == Task::tag) config.problem_type.reset();
-  return false;
+  const std::vector<std::string> names = config.labels();
+  const std::set<std::string> known(names.begin(), names.end());
+  return own != regression && (!labels.several || own == multi_label_classification) &&
+         std::ranges::all_of(labels.names, [&](const auto& name) { return known.contains(name); });
+}
+
+bool keeps_head(Task task, const Checkpoint& checkpoint, const Examples& examples,
+                const LabelNames& labels) {
+  if (!checkpoint.has(head_for(task))) return false;
+  if (task == Task::regress) return suits_scores(checkpoint, examples);
+  return labels.names.empty() || suits_labels(checkpoint.config, labels);
+}
+
+void describe_new_head(Task task, const LabelNames& labels, MPNetConfig& config) {
+  config.id2label = task == Task::regress ? std::vector<std::string>{"score"} : labels.names;
+  config.num_labels = config.id2label.empty() ? MPNetConfig{}.num_labels : config.id2label.size();
+  config.problem_type.reset();
+  if (task != Task::classify) return;
+  config.problem_type = labels.several ? ProblemType::multi_label_classification
+                                       : ProblemType::single_label_classification;
 }
 
 // What would be untrue of the result: its weights are float32, and its scores are not squashed as
@@ -141,7 +96,7 @@ void finish_recipe(EmbeddingRecipe& recipe, std::size_t max_length) {
 
 }  // namespace
 
-StartingPoint StartingPoint::load(Task task, const Examples& examples,
+StartingPoint StartingPoint::load(Task task, const Examples& examples, const LabelNames& labels,
                                   const TrainOptions& options) {
   const Settings& settings = options.settings;
   const std::unique_ptr<ModelFiles> files = open_model(options.model, settings);
@@ -167,10 +122,12 @@ StartingPoint StartingPoint::load(Task task, const Examples& examples,
 
   MPNetConfig& config = start.checkpoint.config;
   config.validate();
-  if (!start.embedding) {
-    start.new_head = !choose_labels(task, examples, start.checkpoint.has(start.head), config);
-    if (start.new_head) start.checkpoint.weights = without_head(start.checkpoint.weights);
+  start.new_head = !start.embedding && !keeps_head(task, start.checkpoint, examples, labels);
+  if (start.new_head) {
+    describe_new_head(task, labels, config);
+    start.checkpoint.weights = without_head(start.checkpoint.weights);
   }
+  if (task == Task::regress) config.problem_type = ProblemType::regression;
   if (options.dropout) {
     config.hidden_dropout_prob = config.attention_probs_dropout_prob = *options.dropout;
     config.classifier_dropout.reset();

@@ -3,13 +3,15 @@
 #include "mpnet/trainer.h"
 #include "tasks/embedding_recipe.h"
 #include "text/tokenizer.h"
+#include "train/label_names.h"
 
 namespace mpnet {
 
 /// What a run starts from: an encoder, the task's head on it, and a tokenizer.
 struct StartingPoint {
   /// The checkpoint's own head stays if it suits the examples. Otherwise there will be a new one.
-  static StartingPoint load(Task task, const Examples& examples, const TrainOptions& options);
+  static StartingPoint load(Task task, const Examples& examples, const LabelNames& labels,
+                            const TrainOptions& options);
 
   /// The configuration is that of the result. The weights lack whatever is new.
   Checkpoint checkpoint{{}, {"a new model", {}}};

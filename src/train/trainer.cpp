@@ -1,5 +1,7 @@
 #include "mpnet/trainer.h"
 
+#include <fmt/ranges.h>
+
 #include <atomic>
 #include <cmath>
 
@@ -13,6 +15,7 @@
 #include "train/optimizer.h"
 #include "train/output_folder.h"
 #include "train/recipe.h"
+#include "train/remarks.h"
 
 namespace mpnet {
 namespace {
@@ -42,16 +45,6 @@ std::string hash_of(std::string_view text) {
   return hash.hexadecimal();
 }
 
-// An example in memory has only its number, which would not say which of the two sets it is in.
-template <class Action>
-void naming_eval(const Action& action) {
-  try {
-    action();
-  } catch (const ItemError& error) {
-    throw ItemError("eval example", error.index, error.cause);
-  }
-}
-
 // By the first metric. On a tie the later model wins, since it has learnt for longer.
 bool is_as_good(const Evaluation& now, const Evaluation& best) {
   const auto merit = [](const Evaluation& evaluation) {
@@ -65,18 +58,19 @@ bool is_as_good(const Evaluation& now, const Evaluation& best) {
 
 class Trainer::Run {
  public:
-  Run(Task task, TrainingData data, std::filesystem::path folder, TrainOptions options)
+  Run(Task task, TrainingData data, const LabelNames& labels, std::filesystem::path folder,
+      TrainOptions options)
       : task_(task),
         path_(std::move(folder)),
         options_(std::move(options)),
         eval_(std::move(data.eval)),
         engine_(engine_settings(), Use::training),
-        start_(StartingPoint::load(task, data.train, options_)),
+        start_(StartingPoint::load(task, data.train, labels, options_)),
         set_(TrainingSet::from(task, data.train, start_, options_.settings, engine_.pool())),
-        batch_size_(choose_batch_size(set_, options_)),
-        batches_(set_, batch_size_, options_.shuffle ? std::optional(key(kOrder)) : std::nullopt),
+        batches_(set_, choose_batch_size(set_, options_),
+                 options_.shuffle ? std::optional(key(kOrder)) : std::nullopt),
         recipe_(Recipe::choose(task, start_, batches_.steps_an_epoch(), options_)),
-        examples_(data.train.size()),
+        remarks_(remarks_on(task, data.train, start_, set_, batches_, recipe_, options_)),
         learner_(start_, options_, engine_),
         optimizer_(learner_.store(), engine_) {
     naming_eval([&] { check_eval(data.train[0]); });
@@ -170,9 +164,10 @@ class Trainer::Run {
             {"config", options_.config ? hash_of(options_.config->to_json()) : "the model's"},
             {"train", hash_of(examples)},
             {"eval", hash_of(eval_)},
+            {"labels", fmt::format("{}", fmt::join(options_.labels, ","))},
             {"freeze_encoder", text(options_.freeze_encoder)},
             {"steps", text(recipe_.steps)},
-            {"batch_size", text(batch_size_)},
+            {"batch_size", text(batches_.size())},
             {"learning_rate", text(recipe_.encoder_rate)},
             {"head_learning_rate", text(recipe_.head_rate)},
             {"warmup", text(options_.warmup)},
@@ -206,32 +201,13 @@ class Trainer::Run {
 
   void report_plan(const TrainingCallbacks& callbacks) const {
     if (!callbacks.on_note) return;
-    const auto note = callbacks.on_note;
-    const MPNetConfig& config = start_.checkpoint.config;
-    const bool labelled = task_ == Task::classify || task_ == Task::tag;
-    note(fmt::format(
-        "{} examples{}; {} steps of {}, at a rate of {}", examples_,
-        !labelled ? ""
-                  : fmt::format(" with {} labels{}", config.num_labels,
-                                set_.loss == Loss::labels ? ", any number each" : ""),
-        recipe_.steps, batch_size_,
-        options_.freeze_encoder || recipe_.head_rate == recipe_.encoder_rate
-            ? fmt::to_string(recipe_.head_rate)
-            : fmt::format("{}, and {} for the head", recipe_.encoder_rate, recipe_.head_rate)));
-    if (!start_.embedding && !start_.new_head) note("training goes on from the model's own head");
-    if (set_.truncated > 0)
-      note(fmt::format("{} of them had a text cut to fit {} tokens", set_.truncated,
-                       start_.max_length));
-    if (set_.loss == Loss::cosine && (set_.score_offset != 0 || set_.score_unit != 1)) {
-      note(fmt::format("scores from {} to {} stand for cosines from 0 to 1", set_.score_offset,
-                       set_.score_offset + set_.score_unit));
-    }
-    if (state_.step > 0) note(fmt::format("carrying on after step {}", state_.step));
+    std::ranges::for_each(remarks_, callbacks.on_note);
+    if (state_.step > 0) callbacks.on_note(fmt::format("carrying on after step {}", state_.step));
   }
 
   // Scoring a frozen encoder's head takes far longer than training it, so that is done once.
   void run_to_the_end(const Session& session) {
-    if (options_.freeze_encoder && state_.step < recipe_.steps)
+    if (options_.freeze_encoder)
       learner_.compute_features(set_.samples, session.callbacks.on_progress);
     saved_at_ = Clock::now();
     while (true) {
@@ -244,7 +220,10 @@ class Trainer::Run {
       if (last) break;
       take_step(session);
     }
-    if (eval_.empty()) learner_.save(session.folder.model_at(state_.step), set_);
+    if (!eval_.empty()) return;
+    if (!learner_.gives_finite(set_.samples[0]))
+      fail<NumericError>("after the last step, the model's results are not finite");
+    learner_.save(session.folder.model_at(state_.step), set_);
   }
 
   void take_step(const Session& session) {
@@ -326,10 +305,9 @@ class Trainer::Run {
   const Engine engine_;
   const StartingPoint start_;
   TrainingSet set_;
-  const std::size_t batch_size_;
   Batches batches_;
   const Recipe recipe_;
-  const std::size_t examples_;
+  const std::vector<std::string> remarks_;
   Learner learner_;
   Optimizer optimizer_;
 
@@ -338,12 +316,15 @@ class Trainer::Run {
   Clock::time_point saved_at_;
 };
 
-Trainer::Trainer(Task task, TrainingData data, std::filesystem::path folder, TrainOptions options) {
+Trainer::Trainer(Task task, TrainingData data, const std::filesystem::path& folder,
+                 TrainOptions options) {
   check_options(task, options);
   check_examples(task, data.train);
   if (!data.eval.empty()) naming_eval([&] { check_examples(task, data.eval); });
   OutputFolder::check(folder, options.overwrite);
-  run_ = std::make_unique<Run>(task, std::move(data), std::move(folder), std::move(options));
+  const LabelNames labels = LabelNames::settle(task, data, options.labels);
+  run_ = std::make_unique<Run>(task, std::move(data), labels, std::filesystem::absolute(folder),
+                               std::move(options));
 }
 
 Trainer::Trainer(Trainer&&) noexcept = default;

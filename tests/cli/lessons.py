@@ -21,6 +21,8 @@ OPTIONS = {
     "shuffle": False,
     "compute_type": "float32",
 }
+# The loss of the first batch, drawn again and again, shows where and how much dropout drops.
+DROPOUT = {"rate": 0.2, "draws": 1500, "lessons": ["regress", "tag", "choose", "embed_pairs"]}
 WINDOW = {"max_length": 32, "stride": 6}
 LONG = text_of_length(130)  # It reaches the last buckets, and needs two blocks of queries.
 SENTENCES = [text_of_length(n) for n in range(4, 28)]
@@ -39,6 +41,9 @@ def head(task, kind, records, options=None, **fields):
     return Lesson(
         task, kind, records, partial(write_text_model, kind=kind, **fields), options or {}
     )
+
+
+CLASSES = {"labels": [f"class {i}" for i in range(3)]}  # The names of the records' numbers.
 
 
 def questions():
@@ -82,14 +87,19 @@ SINGLE = [{"text": LONG, "label": 1}, {"text": "a <pad> b", "label": 0}, *labell
 PAIRS = labelled("pairs")[:10]
 TEXTS = [{"text": text} for text in (LONG, *SENTENCES[::3])]
 LESSONS = {
-    "classify": head("classify", SEQUENCE, SINGLE),
+    "classify": head("classify", SEQUENCE, SINGLE, CLASSES),
     "classify_pairs": head(
-        "classify", SEQUENCE, [r | {"label": r["score"] % 3} for r in PAIRS], hidden_act="silu"
+        "classify",
+        SEQUENCE,
+        [r | {"label": r["score"] % 3} for r in PAIRS],
+        CLASSES,
+        hidden_act="silu",
     ),
     "classify_several": head(
         "classify",
         SEQUENCE,
         labelled("multi")[:10],
+        CLASSES,
         hidden_act="gelu_new",
         problem_type="multi_label_classification",
     ),

@@ -8,7 +8,7 @@ from xml.etree import ElementTree
 import pytest
 from checkpoints import PROSE, TINY
 from command import assert_refused, json_lines, mpnet, on_records, on_texts
-from heads import SEQUENCE, TOKEN, labelled, write_text_model
+from heads import SEQUENCE, TAGS, TOKEN, labelled, write_text_model
 from lessons import questions, with_every_module
 from safetensors.numpy import load_file
 
@@ -157,7 +157,7 @@ def test_tables_give_the_model_that_json_lines_do(tmp_path):
     for flags in (
         [],
         ["--label-column", "joined", "--label-separator", "|"],
-        ["--label-column", ",".join(KEYS)],
+        ["--label-column", ",".join(KEYS[:2])],
     ):
         assert weights_from("classify", tmp_path / "train.csv", *flags) == expected
 
@@ -167,6 +167,7 @@ def test_tables_give_the_model_that_json_lines_do(tmp_path):
     [
         ("a.conll", "", "{}\t{}\n", "\t\n"),
         ("a.txt", "\ufeff-DOCSTART- -X- O\r\n\r\n", "{} NN  {} \r\n", "\r\n\r\n"),
+        ("a.iob", "", "1\t{}\t{}\n", "\n"),
         ("a.bio", "# id = 1\n", "{} {}\n", "\n# id = 2\n"),
     ],
 )
@@ -200,7 +201,7 @@ def test_each_form_of_answers_gives_one_model(tmp_path):
         ([{"label": 10}, {"label": 9}, {"label": -1}], ["-1", "9", "10"], False),
         ([{"label": 1, "label_text": "a"}, {"label": 0, "label_text": "z"}], ["z", "a"], False),
         ([{"label": "class 2"}, {"label": "class 0"}], ["class 0", "class 1", "class 2"], True),
-        ([{"label": i} for i in range(3)], ["class 0", "class 1", "class 2"], True),
+        ([{"label": i} for i in range(3)], ["0", "1", "2"], False),
         ([{"label": name} for name in "cab"], ["a", "b", "c"], False),
         ([{"label": [0, 1, 1]}, {"label": [1, 0, 0]}], ["0", "1", "2"], False),
     ],
@@ -217,10 +218,81 @@ def test_a_head_is_kept_only_for_its_own_labels(tmp_path, labels, names, kept):
     assert (before["classifier.dense.weight"] == after["classifier.dense.weight"]).all() == kept
 
 
+def test_numbers_mean_in_the_eval_file_what_they_mean_in_training(tmp_path):
+    named = [record_for("classify", i) for i in range(0, 200, 5)]
+    numbered = [r | {"label": 1 + KEYS.index(r["label"])} for r in named]
+    both = [r | {"label_text": KEYS[r["label"] - 1]} for r in numbered]
+    data = write(tmp_path / "train.jsonl", both)
+    flags = ["--max-steps", "30", "--learning-rate", "1e-2", "--overwrite", "--eval"]
+    results = [
+        train("classify", data, tmp_path / "out", *flags, write(tmp_path / "eval.jsonl", records))
+        for records in (both, numbered, named)
+    ]
+    assert results[0] == results[1] == results[2]
+
+
+def test_labels_name_a_files_numbers(tmp_path):
+    names = sorted(TAGS)
+    records = labelled("tag")
+    numbered = [
+        {"tokens": r["tokens"], "ner_tags": list(map(names.index, r["tags"]))} for r in records
+    ]
+    expected = weights_from("tag", write(tmp_path / "a.jsonl", records))
+    assert (
+        weights_from("tag", write(tmp_path / "a.jsonl", numbered), "--labels", ",".join(names))
+        == expected
+    )
+
+
+def test_columns_of_labels_are_all_classes_of_a_multi_label_model(tmp_path):
+    (tmp_path / "a.csv").write_text("text,x,y,z\na,1,0,0\nb,0,1,0\n")
+    weights_from("classify", tmp_path / "a.csv", "--label-column", "x,y,z")
+    config = config_of(tmp_path / "out")
+    assert (list(config["label2id"]), config["problem_type"]) == (
+        [*"xyz"],
+        "multi_label_classification",
+    )
+
+
+@pytest.mark.parametrize(
+    ("task", "usual", "other"),
+    [
+        ("classify", ["sentence1", "sentence2", "label"], ["text", "text_pair", "label"]),
+        ("embed", ["sentence1", "sentence2", "score"], ["query", "document", "similarity_score"]),
+        ("embed", ["anchor", "positive", "negative"], ["anchor", "positive", "negative_1"]),
+    ],
+)
+def test_fields_under_other_common_names(tmp_path, task, usual, other):
+    rows = [(a, b, i % 2) for i, (a, b) in enumerate(zip(FILLER, reversed(FILLER), strict=True))]
+    first, second = (
+        weights_from(
+            task, write(tmp_path / "a.jsonl", [dict(zip(names, row, strict=True)) for row in rows])
+        )
+        for names in (usual, other)
+    )
+    assert first == second
+
+
+@pytest.mark.parametrize(("scale", "kept"), [(1, True), (1e5, False), (1e-4, False)])
+def test_a_regression_head_is_kept_only_for_scores_of_its_size(tmp_path, scale, kept):
+    model = write_text_model(tmp_path / "model", SEQUENCE, labels=1)
+    data = write(
+        tmp_path / "a.jsonl", [r | {"score": r["score"] * scale} for r in labelled("pairs")]
+    )
+    result = train("regress", data, tmp_path / "out", "--max-steps", "1", model=model)
+    assert ("own head" in result["notes"]) == kept
+
+
+def test_pairs_that_no_batch_can_use_are_counted(tmp_path):
+    pairs = [{"anchor": word, "positive": "ferry"} for word in FILLER[:10]]
+    data = write(tmp_path / "a.jsonl", [*pairs, {"anchor": "rain", "positive": "train"}])
+    assert "leaves out some 9 pairs" in train("embed", data, tmp_path / "out")["notes"]
+
+
 def test_the_result_is_served_at_the_length_that_it_was_trained_on(tmp_path):
     data = write(tmp_path / "train.jsonl", labelled("single"))
     result = train("classify", data, tmp_path / "out", "--max-length", "9", "--max-steps", "2")
-    assert "18 of them had a text cut to fit 9 tokens" in result["notes"]
+    assert "18 examples had a text cut to fit 9 tokens" in result["notes"]
     whole, cut = on_texts("classify", tmp_path / "out", [PROSE, " ".join(PROSE.split()[:7])])
     assert whole == cut
 
@@ -260,7 +332,17 @@ PAIR = {"sentence1": "a", "sentence2": "b"}
         ("classify", [A, B, {"text": "c"}], [], ["line 3", '"label"', "--label-column"]),
         ("classify", [A, B | {"label": None}], [], ["line 2", "null"]),
         ("classify", [A, A], [], ["every label is 'x'"]),
-        ("classify", [A, B | {"label": "['x', 'y']"}], [], ["line 2", "Python"]),
+        ("classify", [A, B | {"label": "['x', 'y']"}], [], ["line 2", "looks like a list"]),
+        ("classify", [A, B, A | {"label": "X"}], [], ["line 1", '"x" is much like "X"']),
+        ("classify", [A | {"label": "1"}, B | {"label": "1.0"}], [], ["line 2", "much like"]),
+        ("classify", [A, B, A | {"label": "x; y"}], [], ["line 3", "--label-separator ';'"]),
+        ("classify", [A | {"label": i / 7} for i in range(200)], [], ["a label of its own"]),
+        ("classify", [A | {"label_text": t} for t in "ab"], [], ["line 2", "mend label_text"]),
+        ("classify", [A, B], ["--labels", "x,z"], ["line 2", "'y'"]),
+        ("classify", [A, B], ["--eval", [A | {"label": 0}]], ["eval.jsonl, line 1", "'0'"]),
+        ("classify", [A | {"label": n} for n in (0, 3)], ["--eval", [A | {"label": 1}]], ["'1'"]),
+        ("tag", [{"tokens": ["a", "b"], "ner_tags": [0, 1]}], [], ["numbers", "--labels"]),
+        ("embed", [PAIR | {"score": 5}] * 2, [], ["every score is 5"]),
         ("classify", [], [], ["no records"]),
         ("classify", [A, B], ["--eval", [A, A | {"label": "z"}]], ["eval.jsonl, line 2", "'z'"]),
         ("classify", [A, B], ["--eval", [PAIR | {"label": "x"}]], ["a pair of texts"]),

@@ -141,9 +141,16 @@ def test_a_loss_that_is_not_finite_keeps_the_last_good_state(tmp_path):
     assert run.result() == uninterrupted(tmp_path)  # The first step's rate is 0.
 
 
+def test_a_model_that_the_last_step_ruins_is_not_kept(run):
+    arguments = ["train", "classify", "-m", TINY, "--train", run.data, "-o", run.output]
+    error = mpnet(*arguments, "--max-steps", "1", "--learning-rate", "1e25", status=1).stderr
+    assert "after the last step" in error
+    assert not (run.output / "config.json").exists()
+
+
 def test_a_model_is_replaced_only_when_asked_and_only_at_the_end(run):
     shutil.copytree(TINY, run.output)
-    (run.output / "notes.txt").write_text("mine")
+    (run.output / "vocab.txt").write_text("mine")
     before = on_texts("embed", run.output, ["a"])
     assert_refused(run.arguments, "already holds a model", "--overwrite")
     run.arguments.append("--overwrite")
@@ -153,7 +160,7 @@ def test_a_model_is_replaced_only_when_asked_and_only_at_the_end(run):
     mpnet(*run.arguments)
     assert on_texts("classify", run.output, ["a"])[0]["label"] in "012"
     assert not (run.output / "modules.json").exists()
-    assert (run.output / "notes.txt").read_text() == "mine"
+    assert (run.output / "vocab.txt").read_text() == "mine"
 
 
 def test_a_kill_while_the_model_moves_into_place_loses_nothing(run):

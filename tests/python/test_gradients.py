@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from checkpoints import FIXTURES
-from lessons import LESSONS, OPTIONS
+from lessons import DROPOUT, LESSONS, OPTIONS
 from safetensors.numpy import load_file, save_file
 
 import mpnet
@@ -79,6 +79,19 @@ def test_gradients_under_dropout_are_the_finite_differences(tmp_path, name, mega
             for step in (0.01, -0.01)
         )
         assert (up - down) / 0.02 == pytest.approx(slope, rel=5e-3), part
+
+
+@pytest.mark.parametrize("name", DROPOUT["lessons"])
+def test_dropout_disturbs_the_loss_as_pytorchs_does(tmp_path, name):
+    lesson, losses = LESSONS[name], []
+    options = OPTIONS | {"learning_rate": 0, "head_learning_rate": 0, "threads": 1}
+    options |= {"dropout": DROPOUT["rate"], "max_steps": DROPOUT["draws"]}
+    records, model = lesson.records[: OPTIONS["batch_size"]], lesson.write(tmp_path / "model")
+    trainer = mpnet.Trainer(lesson.task, records, tmp_path / "out", model=model, **options)
+    trainer.train(on_step=lambda step: losses.append(step["loss"]), progress=False)
+    mean, deviation = EXPECTED[f"{name}/dropout"]
+    assert np.mean(losses) == pytest.approx(mean, abs=4 * deviation * np.sqrt(2 / len(losses)))
+    assert np.std(losses) == pytest.approx(deviation, rel=0.1)
 
 
 @each_lesson

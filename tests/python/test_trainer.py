@@ -31,6 +31,7 @@ def test_every_form_of_data_gives_the_commands_model(tmp_path):
     command("train", "classify", "-m", TINY, "--train", path, "--epochs", "2", "-o", tmp_path / "a")
     columns = {name: np.array([r[name] for r in RECORDS]) for name in RECORDS[0]}
     frame = pd.DataFrame(columns).assign(unused=np.nan, day=pd.Timestamp(0))
+    frame["vector"] = [np.full(2, np.nan, np.float32)] * len(frame)
     for data in (path, str(path), RECORDS, iter(RECORDS), columns, frame, pa.table(columns)):
         trainer(tmp_path / "b", data, overwrite=True).train(progress=False)
         assert weights(tmp_path / "b") == weights(tmp_path / "a")
@@ -72,7 +73,7 @@ def test_a_config_object_gives_the_shape(tmp_path):
         ({"eval": [{"text": "a"}]}, mpnet.ItemError, "eval example at index 0"),
         ({"eval": [{"text": "a", "label": 7}]}, mpnet.ItemError, "eval example at index 0.*'7'"),
         ({"data": {"text": ["a"], "label": []}}, mpnet.InputError, "differ in length"),
-        ({"data": []}, mpnet.InputError, "no examples"),
+        ({"data": []}, mpnet.InputError, "train has no examples"),
         ({"learning_rate": "high"}, TypeError, "learning_rate"),
         ({"batch_size": 0}, mpnet.InputError, "batch_size"),
         ({"epoch": 1}, TypeError, "'epoch'"),

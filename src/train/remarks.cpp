@@ -1,0 +1,64 @@
+#include "train/remarks.h"
+
+#include <fmt/ranges.h>
+
+#include "tasks/examples.h"
+
+namespace mpnet {
+namespace {
+
+std::string counted(std::size_t count, std::string_view noun) {
+  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
+
+std::string data_remark(Task task, const Examples& examples, const TrainingSet& set,
+                        const MPNetConfig& config) {
+  constexpr std::size_t kShown = 8;
+  const std::string_view form = form_of(task, examples[0]);
+  std::string text = counted(examples.size(), "example");
+  if (!form.empty()) text += fmt::format(", each {}", form);
+  if (set.loss == Loss::contrast)
+    text += " and, in the first, " + counted(examples[0].texts.size() - 2, "negative");
+  if (task != Task::classify && task != Task::tag) return text;
+  const std::vector<std::string> labels = config.labels();
+  return fmt::format("{}, with {} of {}: {}{}", text,
+                     task == Task::tag          ? "tags out"
+                     : set.loss == Loss::labels ? "any number"
+                                                : "one",
+                     counted(labels.size(), "label"),
+                     fmt::join(std::span(labels).first(std::min(kShown, labels.size())), ", "),
+                     labels.size() > kShown ? ", ..." : "");
+}
+
+}  // namespace
+
+std::vector<std::string> remarks_on(Task task, const Examples& examples, const StartingPoint& start,
+                                    const TrainingSet& set, const Batches& batches,
+                                    const Recipe& recipe, const TrainOptions& options) {
+  const std::string rates =
+      options.freeze_encoder || recipe.head_rate == recipe.encoder_rate
+          ? fmt::to_string(recipe.head_rate)
+          : fmt::format("{}, and {} for the head", recipe.encoder_rate, recipe.head_rate);
+  std::vector<std::string> remarks{
+      data_remark(task, examples, set, start.checkpoint.config),
+      fmt::format("{} in batches of up to {}, at a rate of {}", counted(recipe.steps, "step"),
+                  batches.size(), rates)};
+  if (!start.embedding && !start.new_head)
+    remarks.emplace_back("training goes on from the model's own head");
+  if (set.truncated > 0) {
+    remarks.push_back(fmt::format("{} had a text cut to fit {} tokens",
+                                  counted(set.truncated, "example"), start.max_length));
+  }
+  if (batches.left_out() > 0) {
+    remarks.push_back(fmt::format(
+        "an epoch leaves out some {}, for want of another that shares no text with them",
+        counted(batches.left_out(), "pair")));
+  }
+  if (set.loss == Loss::cosine && (set.score_offset != 0 || set.score_unit != 1)) {
+    remarks.push_back(fmt::format("scores from {} to {} stand for cosines from 0 to 1",
+                                  set.score_offset, set.score_offset + set.score_unit));
+  }
+  return remarks;
+}
+
+}  // namespace mpnet
