@@ -85,9 +85,9 @@ mpnet_layer(tasks
   HEADERS nlohmann_json::nlohmann_json)
 
 mpnet_layer(train
-  SOURCES batches.cpp curves.cpp history.cpp label_names.cpp learner.cpp losses.cpp optimizer.cpp
-          output_folder.cpp parameter_store.cpp recipe.cpp remarks.cpp samples.cpp starting_point.cpp
-          tape.cpp trainer.cpp
+  SOURCES batches.cpp curves.cpp head_start.cpp history.cpp label_names.cpp learner.cpp losses.cpp
+          optimizer.cpp output_folder.cpp parameter_store.cpp recipe.cpp remarks.cpp samples.cpp
+          starting_point.cpp tape.cpp trainer.cpp
   USES base hub io model ops runtime tasks text
   HEADERS nlohmann_json::nlohmann_json)
 

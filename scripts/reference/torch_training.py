@@ -10,9 +10,9 @@ import torch
 import transformers
 from sentence_transformers import SentenceTransformer
 from sentence_transformers.sentence_transformer import losses
+from transformers import PreTrainedTokenizerBase
 
 Record = dict[str, Any]
-Tokenizer = transformers.PreTrainedTokenizerBase
 WORD = 2**64
 
 
@@ -44,7 +44,7 @@ def subkey(key: int, index: int) -> int:
     return bits ^ bits >> 31
 
 
-def masked(tokenizer: Tokenizer, sample: Record, step: int, index: int) -> Record:
+def masked(tokenizer: PreTrainedTokenizerBase, sample: Record, step: int, index: int) -> Record:
     """The masks are random, so these follow our own draws for seed 0."""
     key = subkey(subkey(subkey(0, 2), step), index)
     draws = (subkey(key, i) for i in count())
@@ -61,7 +61,9 @@ def masked(tokenizer: Tokenizer, sample: Record, step: int, index: int) -> Recor
     return {"input_ids": ids, "labels": labels}
 
 
-def answer_windows(tokenizer: Tokenizer, record: Record, options: Record) -> Iterator[Record]:
+def answer_windows(
+    tokenizer: PreTrainedTokenizerBase, record: Record, options: Record
+) -> Iterator[Record]:
     windows = tokenizer(
         record["question"],
         record["context"],
@@ -80,7 +82,10 @@ def answer_windows(tokenizer: Tokenizer, record: Record, options: Record) -> Ite
 
 
 def encoded(
-    task: str, tokenizer: Tokenizer, config: transformers.PretrainedConfig, record: Record
+    task: str,
+    tokenizer: PreTrainedTokenizerBase,
+    config: transformers.PretrainedConfig,
+    record: Record,
 ) -> Record:
     if task == "choose":
         pairs = [(record["prompt"], choice) for choice in record["choices"]]
@@ -135,7 +140,7 @@ def embedding_student(folder: Path, records: list[Record]) -> Student:
     )
 
     def loss(batch: list[tuple[int, Record]], step: int) -> torch.Tensor:
-        columns = []
+        columns: list[Record] = []
         for name in (name for name in records[0] if name != "score"):
             prompt = "" if scored else model.prompts["document" if columns else "query"]
             columns.append(model.preprocess([prompt + record[name] for _, record in batch]))

@@ -96,6 +96,11 @@ bool is_stream(const fs::path& path) {
   return fs::is_other(fs::status(path, ignored));
 }
 
+bool is_input(const fs::path& output, const fs::path& input) {
+  std::error_code absent;
+  return fs::equivalent(input == "-" ? "/dev/stdin" : input, output, absent);
+}
+
 fs::path resolve_output(const fs::path& path) {
   std::error_code error;
   fs::path target = fs::weakly_canonical(path, error);

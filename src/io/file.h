@@ -51,6 +51,9 @@ class File {
 /// Whether it is a pipe, a device or a socket.
 bool is_stream(const std::filesystem::path& path);
 
+/// Whether writing to `output` would replace `input`, which may be "-" for standard input.
+bool is_input(const std::filesystem::path& output, const std::filesystem::path& input);
+
 /// The file that writing to `path` would replace, through any links.
 std::filesystem::path resolve_output(const std::filesystem::path& path);
 

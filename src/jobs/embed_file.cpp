@@ -48,11 +48,9 @@ struct Group {
 };
 
 void add_npy_ending(const TextEmbedding& model, const FileJob& job, bool chunks, Work& work) {
-  std::error_code absent;
-  if (fs::equivalent(job.input().path, resolve_output(job.output()) += VectorNotes::kSuffix,
-                     absent))
-    fail<InputError>("{} is the input, which the vectors' notes would overwrite",
-                     job.input().path.string());
+  const fs::path notes = resolve_output(job.output()) += VectorNotes::kSuffix;
+  if (is_input(notes, job.input().path))
+    fail<InputError>("{} is the input, which the vectors' notes would overwrite", notes.string());
   if (chunks) work.suffixes = {VectorNotes::kChunksSuffix};
   work.header_size = kNpyHeaderSize;
   work.finish = [width = model.dimension(), reading = job.input().options, chunks,

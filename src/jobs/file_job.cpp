@@ -19,8 +19,7 @@ void refuse_to_overwrite(const Table& input, const fs::path& output,
                          std::span<const std::string> suffixes) {
   if (input.rows || is_streamed(output)) return;
   for (const fs::path& name : PartialOutput::names_for(output, suffixes)) {
-    std::error_code absent;
-    if (fs::equivalent(input.path == "-" ? "/dev/stdin" : input.path, name, absent))
+    if (is_input(name, input.path))
       fail<InputError>("{} is the input, which the results would overwrite", name.string());
   }
 }

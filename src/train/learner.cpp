@@ -73,15 +73,6 @@ Tensor Learner::adopt(const std::string& name, const Shape& shape, const Tensor&
   return frozen_ && belongs_to_encoder(name) ? Tensor() : store_.adopt(name, shape, values);
 }
 
-void Learner::start_from_priors(const TrainingSet& set) {
-  const auto logits = start_.new_head ? set.prior_logits(head_.outputs()) : std::nullopt;
-  for (const char* name :
-       {"classifier.bias", "classifier.out_proj.bias", "lm_head.bias", "lm_head.decoder.bias"}) {
-    if (logits && store_.all().contains(name))
-      std::ranges::copy(*logits, store_.all().at(name).values.row(0));
-  }
-}
-
 void Learner::compute_features(std::span<Sample> samples,
                                const ProgressCallback& on_progress) const {
   std::vector<std::size_t> lengths(samples.size());

@@ -16,10 +16,6 @@ class Learner {
   ParameterStore& store() { return store_; }
   const ParameterStore& store() const { return store_; }
 
-  /// Has a new head predict how common each class is. Otherwise the encoder would learn that, in
-  /// the quickest way: by giving every token the same vector, from which it may never recover.
-  void start_from_priors(const TrainingSet& set);
-
   /// With a frozen encoder, this must come first.
   void compute_features(std::span<Sample> samples, const ProgressCallback& on_progress) const;
 

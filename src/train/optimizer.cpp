@@ -24,12 +24,6 @@ bool all_zero(std::span<const float> values) {
 
 }  // namespace
 
-double schedule(std::size_t step, std::size_t steps, double warmup) {
-  const auto rising = static_cast<std::size_t>(warmup * static_cast<double>(steps));
-  if (step < rising) return static_cast<double>(step) / static_cast<double>(rising);
-  return static_cast<double>(steps - step) / static_cast<double>(steps - rising);
-}
-
 Optimizer::Optimizer(ParameterStore& store, const Engine& engine) : engine_(engine) {
   for (const auto& [name, parameter] : store.all()) {
     const Tensor& values = parameter.values;

@@ -5,9 +5,6 @@
 
 namespace mpnet {
 
-/// The share of the full rates at a step, counted from 0: transformers' linear schedule.
-double schedule(std::size_t step, std::size_t steps, double warmup);
-
 struct Update {
   std::size_t step = 0;  ///< From 0.
   double encoder_rate = 0;

@@ -14,10 +14,11 @@ constexpr std::size_t kMostSteps = 1'000'000'000;
 // The published encoders end in a LayerNorm with a gain near 0.14, so a new head needs weights far
 // larger than it starts with.
 constexpr double kNewHeadRate = 3e-3;
+constexpr double kFittedHeadRate = 3e-4;
 constexpr double kNewEncoderRate = 5e-4;
 
 double usual_encoder_rate(Task task) {
-  if (task == Task::classify || task == Task::tag) return 1e-4;
+  if (task == Task::tag) return 1e-4;
   return task == Task::embed || task == Task::choose ? 2e-5 : 5e-5;
 }
 
@@ -68,8 +69,8 @@ std::size_t choose_batch_size(const TrainingSet& set, const TrainOptions& option
                                                                                           : 16);
 }
 
-Recipe Recipe::choose(Task task, const StartingPoint& start, std::size_t steps_an_epoch,
-                      const TrainOptions& options) {
+Recipe Recipe::choose(Task task, const StartingPoint& start, const TrainingSet& set,
+                      std::size_t steps_an_epoch, const TrainOptions& options) {
   Recipe recipe;
   recipe.steps = options.max_steps.value_or(SIZE_MAX);
   if (options.epochs || !options.max_steps) {
@@ -79,9 +80,25 @@ Recipe Recipe::choose(Task task, const StartingPoint& start, std::size_t steps_a
   recipe.encoder_rate = options.learning_rate.value_or(
       start.new_encoder ? kNewEncoderRate : usual_encoder_rate(task));
   double head_rate = start.new_head && !start.new_encoder ? kNewHeadRate : recipe.encoder_rate;
+  // An encoder of sentences already sets classes of single texts apart, but not those of pairs.
+  recipe.head_first = task == Task::classify && !set.pairs && start.new_head &&
+                      !start.new_encoder && !options.freeze_encoder && !options.head_learning_rate;
+  if (recipe.head_first) head_rate = kFittedHeadRate;
   if (options.freeze_encoder) head_rate = options.learning_rate.value_or(kNewHeadRate);
   recipe.head_rate = options.head_learning_rate.value_or(head_rate);
   return recipe;
+}
+
+Update Recipe::update_at(std::size_t step, double gradient_norm,
+                         const TrainOptions& options) const {
+  constexpr double kNormMargin = 1e-6;
+  const auto rising = static_cast<std::size_t>(options.warmup * static_cast<double>(steps));
+  const double share =
+      step < rising ? static_cast<double>(step) / static_cast<double>(rising)
+                    : static_cast<double>(steps - step) / static_cast<double>(steps - rising);
+  const double clip = options.max_grad_norm / (gradient_norm + kNormMargin);
+  return {step, share * encoder_rate, share * head_rate, options.weight_decay,
+          clip > 0 && clip < 1 ? clip : 1};
 }
 
 }  // namespace mpnet

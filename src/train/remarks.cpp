@@ -45,6 +45,8 @@ std::vector<std::string> remarks_on(Task task, const Examples& examples, const S
                   batches.size(), rates)};
   if (!start.embedding && !start.new_head)
     remarks.emplace_back("training goes on from the model's own head");
+  if (recipe.head_first)
+    remarks.emplace_back("first the head alone is fitted to the encoder's vectors");
   if (set.truncated > 0) {
     remarks.push_back(fmt::format("{} had a text cut to fit {} tokens",
                                   counted(set.truncated, "example"), start.max_length));

@@ -178,7 +178,8 @@ std::size_t Sample::outputs() const {
 TrainingSet TrainingSet::from(Task task, const Examples& examples, const StartingPoint& start,
                               const Settings& settings, ThreadPool& pool) {
   const MPNetConfig& config = start.checkpoint.config;
-  TrainingSet set{loss_for(task, examples[0], config)};
+  TrainingSet set{.loss = loss_for(task, examples[0], config),
+                  .pairs = examples[0].texts.size() == 2};
   const LabelIds labels = task == Task::tag || task == Task::classify
                               ? named_ids(examples, config.labels())
                               : LabelIds(examples.size());
@@ -205,23 +206,6 @@ TrainingSet TrainingSet::from(Task task, const Examples& examples, const Startin
   }
   if (set.samples.empty()) fail<InputError>("the examples have no tokens");
   return set;
-}
-
-std::optional<std::vector<float>> TrainingSet::prior_logits(std::size_t count) const {
-  if (loss != Loss::classes && loss != Loss::labels) return std::nullopt;
-  std::vector<double> seen(count, 1);  // One more each, so that none is impossible.
-  for (const Sample& sample : samples) {
-    for (const std::size_t target : sample.targets) ++seen[target];
-    if (loss == Loss::labels || !sample.targets.empty()) continue;
-    for (const std::size_t row : sample.windows[0].rows) ++seen[sample.windows[0].ids[row]];
-  }
-  const double mean = std::accumulate(seen.begin(), seen.end(), 0.0) / static_cast<double>(count);
-  std::vector<float> logits(count);
-  std::ranges::transform(seen, logits.begin(), [&](double own) {
-    const double absent = std::max(1.0, static_cast<double>(samples.size()) + 2 - own);
-    return static_cast<float>(std::log(own / (loss == Loss::labels ? absent : mean)));
-  });
-  return logits;
 }
 
 void hide_tokens(Sample& sample, const Tokenizer& tokenizer, std::uint64_t key) {

@@ -31,11 +31,9 @@ struct TrainingSet {
   static TrainingSet from(Task task, const Examples& examples, const StartingPoint& start,
                           const Settings& settings, ThreadPool& pool);
 
-  /// The logits that give each of `count` targets its share of the samples, if the loss has any.
-  std::optional<std::vector<float>> prior_logits(std::size_t count) const;
-
   Loss loss = Loss::classes;
   std::vector<Sample> samples{};
+  bool pairs = false;  ///< The examples have two texts each.
   std::size_t truncated = 0;
 
   /// An example's score is `score_offset` plus `score_unit` times its sample's.

@@ -128,8 +128,9 @@ StartingPoint StartingPoint::load(Task task, const Examples& examples, const Lab
     start.checkpoint.weights = without_head(start.checkpoint.weights);
   }
   if (task == Task::regress) config.problem_type = ProblemType::regression;
-  if (options.dropout) {
-    config.hidden_dropout_prob = config.attention_probs_dropout_prob = *options.dropout;
+  // Dropout changes the size of the vectors, which shifts a number though it rarely does a class.
+  if (options.dropout || task == Task::regress) {
+    config.hidden_dropout_prob = config.attention_probs_dropout_prob = options.dropout.value_or(0);
     config.classifier_dropout.reset();
   }
   if (std::max({config.hidden_dropout_prob, config.attention_probs_dropout_prob,

@@ -10,6 +10,7 @@
 #include "io/fingerprint.h"
 #include "tasks/examples.h"
 #include "train/batches.h"
+#include "train/head_start.h"
 #include "train/history.h"
 #include "train/learner.h"
 #include "train/optimizer.h"
@@ -23,6 +24,7 @@ namespace {
 using Clock = std::chrono::steady_clock;
 
 constexpr std::chrono::minutes kSavingInterval{5};
+constexpr std::size_t kMostFitted = 20'000;
 
 // The seed's parts.
 enum Stream : std::uint64_t { kOrder, kDropout, kMasks };
@@ -69,12 +71,12 @@ class Trainer::Run {
         set_(TrainingSet::from(task, data.train, start_, options_.settings, engine_.pool())),
         batches_(set_, choose_batch_size(set_, options_),
                  options_.shuffle ? std::optional(key(kOrder)) : std::nullopt),
-        recipe_(Recipe::choose(task, start_, batches_.steps_an_epoch(), options_)),
+        recipe_(Recipe::choose(task, start_, set_, batches_.steps_an_epoch(), options_)),
         remarks_(remarks_on(task, data.train, start_, set_, batches_, recipe_, options_)),
         learner_(start_, options_, engine_),
         optimizer_(learner_.store(), engine_) {
     naming_eval([&] { check_eval(data.train[0]); });
-    learner_.start_from_priors(set_);
+    initialize_head(learner_.store(), start_, set_);
     state_.settings = describe(data.train);
   }
 
@@ -173,7 +175,7 @@ class Trainer::Run {
             {"warmup", text(options_.warmup)},
             {"weight_decay", text(options_.weight_decay)},
             {"max_grad_norm", text(options_.max_grad_norm)},
-            {"dropout", options_.dropout ? text(*options_.dropout) : "the model's"},
+            {"dropout", options_.dropout ? text(*options_.dropout) : "default"},
             {"seed", text(options_.seed)},
             {"shuffle", text(options_.shuffle)},
             {"max_length", text(start_.max_length)},
@@ -209,6 +211,11 @@ class Trainer::Run {
   void run_to_the_end(const Session& session) {
     if (options_.freeze_encoder)
       learner_.compute_features(set_.samples, session.callbacks.on_progress);
+    if (recipe_.head_first && state_.step == 0) {
+      fit_head_first(learner_.store(), start_, set_,
+                     std::min(kMostFitted, recipe_.steps * batches_.size()), options_, engine_,
+                     session.callbacks.on_progress);
+    }
     saved_at_ = Clock::now();
     while (true) {
       const bool last = state_.step == recipe_.steps;
@@ -248,17 +255,13 @@ class Trainer::Run {
       save(session);
     }
 
-    constexpr double kNormMargin = 1e-6;  // As in torch.nn.utils.clip_grad_norm_.
-    const double clip = options_.max_grad_norm / (report.gradient_norm + kNormMargin);
-    const double share = schedule(step, recipe_.steps, options_.warmup);
+    const Update update = recipe_.update_at(step, report.gradient_norm, options_);
     updating_ = true;
-    optimizer_.update({step, share * recipe_.encoder_rate, share * recipe_.head_rate,
-                       options_.weight_decay, clip > 0 && clip < 1 ? clip : 1});
+    optimizer_.update(update);
     ++state_.step;
     updating_ = false;
 
-    report.learning_rate =
-        share * (options_.freeze_encoder ? recipe_.head_rate : recipe_.encoder_rate);
+    report.learning_rate = options_.freeze_encoder ? update.head_rate : update.encoder_rate;
     report.seconds = std::chrono::duration<double>(Clock::now() - started).count();
     session.history.add(report);
     if (session.callbacks.on_step) session.callbacks.on_step(report);

@@ -2,6 +2,7 @@
 
 import csv
 import json
+import math
 import random
 from xml.etree import ElementTree
 
@@ -136,12 +137,29 @@ def test_a_frozen_encoder_stays_as_it_was_while_the_head_learns(tmp_path, task):
     assert sum(line["loss"] for line in log[-41:-1]) < 0.97 * sum(line["loss"] for line in log[:40])
 
 
+def first_loss(task, data, *flags):
+    train(task, data, data.parent / "out", "--overwrite", "--dropout", "0", *flags)
+    return json_lines((data.parent / "out/training_log.jsonl").read_text())[0]["loss"]
+
+
 def test_a_frozen_encoders_first_step_is_a_free_ones(tmp_path):
-    data, losses = write(tmp_path / "train.jsonl", labelled("tag")), []
-    for flags in ([], ["--freeze-encoder"]):
-        weights_from("tag", data, "--dropout", "0", "--batch-size", "7", *flags)
-        losses.append(json_lines((tmp_path / "out/training_log.jsonl").read_text())[0]["loss"])
-    assert losses[0] == pytest.approx(losses[1], rel=1e-5)
+    arguments = ["tag", write(tmp_path / "a.jsonl", labelled("tag")), "--batch-size", "7"]
+    frozen = first_loss(*arguments, "--epochs", "1", "--freeze-encoder")
+    assert frozen == pytest.approx(first_loss(*arguments, "--epochs", "1"), rel=1e-5)
+
+
+def test_a_new_head_starts_from_how_common_each_class_is(tmp_path):
+    records = [{"tokens": ["the"] * 50, "tags": ["B-x"] + ["O"] * 49}] * 16
+    entropy = -0.02 * math.log(0.02) - 0.98 * math.log(0.98)
+    data = write(tmp_path / "a.jsonl", records)
+    assert first_loss("tag", data, "--max-steps", "1") == pytest.approx(entropy, rel=0.05)
+
+
+def test_a_new_classifier_is_fitted_before_the_first_step(tmp_path):
+    data = write(tmp_path / "a.jsonl", [record_for("classify", i) for i in range(0, 200, 25)])
+    unfitted = first_loss("classify", data, "--head-learning-rate", "3e-3")
+    assert unfitted == pytest.approx(math.log(4), rel=0.05)
+    assert first_loss("classify", data) < 0.7 * unfitted
 
 
 def test_tables_give_the_model_that_json_lines_do(tmp_path):

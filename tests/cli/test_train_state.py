@@ -95,7 +95,7 @@ def test_another_command_does_not_take_over_an_unfinished_run(run):
     run.stop_midway()
     state = run.state.read_bytes()
     assert_refused([*run.arguments, "--seed", "1"], "seed was 0, not 1", "--restart")
-    assert_refused([*run.arguments, "--learning-rate", "1"], "learning_rate was 0.0001, not 1")
+    assert_refused([*run.arguments, "--learning-rate", "1"], "learning_rate was 5e-05, not 1")
     run.data.write_text(run.data.read_text().replace("ferry", "train"))
     assert_refused(run.arguments, "was another", "--restart")
     assert run.state.read_bytes() == state

@@ -1,0 +1,88 @@
+#include "train/head_start.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "base/random.h"
+#include "train/batches.h"
+#include "train/optimizer.h"
+#include "train/recipe.h"
+
+namespace mpnet {
+namespace {
+
+// The logits that give each target its share of the samples.
+void set_to_priors(const Tensor& bias, const TrainingSet& set) {
+  std::vector<double> seen(bias.size(), 1);  // One more each, so that none is impossible.
+  for (const Sample& sample : set.samples) {
+    for (const std::size_t target : sample.targets) ++seen[target];
+    if (set.loss == Loss::labels || !sample.targets.empty()) continue;
+    for (const std::size_t row : sample.windows[0].rows) ++seen[sample.windows[0].ids[row]];
+  }
+  const double mean = std::reduce(seen.begin(), seen.end()) / static_cast<double>(seen.size());
+  std::ranges::transform(seen, bias.row(0), [&](double own) {
+    const double absent = std::max(1.0, static_cast<double>(set.samples.size()) + 2 - own);
+    return static_cast<float>(std::log(own / (set.loss == Loss::labels ? absent : mean)));
+  });
+}
+
+// The size of an element of the encoder's vectors, going by its last LayerNorm.
+float output_size(const Checkpoint& checkpoint) {
+  const MPNetConfig& config = checkpoint.config;
+  const std::string norm =
+      config.num_hidden_layers == 0
+          ? "embeddings"
+          : fmt::format("encoder.layer.{}.output", config.num_hidden_layers - 1);
+  const Tensor gain =
+      checkpoint.weights.tensor(norm + ".LayerNorm.weight", {config.hidden_size}).to_float();
+  return std::sqrt(std::inner_product(gain.row(0), gain.row(1), gain.row(0), 1e-6F) /
+                   static_cast<float>(gain.size()));
+}
+
+}  // namespace
+
+void initialize_head(ParameterStore& store, const StartingPoint& start, const TrainingSet& set) {
+  if (!start.new_head || (set.loss != Loss::classes && set.loss != Loss::labels)) return;
+  // Otherwise the encoder would learn how common each class is, in the quickest way: by giving
+  // every token the same vector, from which it may never recover.
+  for (const char* name :
+       {"classifier.bias", "classifier.out_proj.bias", "lm_head.bias", "lm_head.decoder.bias"}) {
+    if (store.all().contains(name)) set_to_priors(store.all().at(name).values, set);
+  }
+  if (start.head != Head::sequence || start.new_encoder) return;
+
+  // A classifier's first layer hands the encoder's vector on, at a size that tanh barely bends.
+  const Tensor& dense = store.all().at("classifier.dense.weight").values;
+  const float scale = 0.5F / output_size(start.checkpoint);
+  std::fill_n(dense.row(0), dense.size(), 0.F);
+  for (std::size_t i = 0; i < dense.rows(); ++i) dense.row(i)[i] = scale;
+}
+
+void fit_head_first(ParameterStore& store, const StartingPoint& start, const TrainingSet& set,
+                    std::size_t most, const TrainOptions& options, const Engine& engine,
+                    const ProgressCallback& on_progress) {
+  TrainingSet some = set;
+  Random(options.seed).shuffle(some.samples);
+  some.samples.resize(std::min(most, some.samples.size()));
+
+  const TrainOptions frozen{.freeze_encoder = true, .seed = options.seed};
+  Learner learner(start, frozen, engine);
+  initialize_head(learner.store(), start, set);
+  learner.compute_features(some.samples, on_progress);
+  Batches batches(some, choose_batch_size(some, frozen), options.seed);
+  const Recipe recipe =
+      Recipe::choose(Task::classify, start, set, batches.steps_an_epoch(), frozen);
+  Optimizer optimizer(learner.store(), engine);
+  for (std::size_t step = 0; step < recipe.steps; ++step) {
+    std::vector<Sample> batch;
+    for (const std::size_t index : batches.at(step)) batch.push_back(some.samples[index]);
+    learner.compute_gradients(batch, some.loss, subkey(options.seed, step));
+    optimizer.update(recipe.update_at(step, optimizer.gradient_norm(), frozen));
+  }
+  for (const auto& [name, parameter] : learner.store().all())
+    std::copy_n(parameter.values.row(0), parameter.values.size(),
+                store.all().at(name).values.row(0));
+}
+
+}  // namespace mpnet

@@ -1,0 +1,17 @@
+#pragma once
+
+#include "train/learner.h"
+
+namespace mpnet {
+
+/// Gives a new head better first values than random ones.
+void initialize_head(ParameterStore& store, const StartingPoint& start, const TrainingSet& set);
+
+/// Trains the store's head on the frozen encoder's vectors for up to `most` of the samples. The
+/// encoder then has gradients that mean something from its first step, and loses less of what it
+/// knew.
+void fit_head_first(ParameterStore& store, const StartingPoint& start, const TrainingSet& set,
+                    std::size_t most, const TrainOptions& options, const Engine& engine,
+                    const ProgressCallback& on_progress);
+
+}  // namespace mpnet
