@@ -81,7 +81,7 @@ Tensor Encoder::forward(const TokenBatch& batch, const ForwardOptions& options) 
   Tensor x = ops_.dropout(ops_.embed_norm(batch.ids, positions, embeddings_), dropout_);
   if (options.on_hidden_state) options.on_hidden_state(x);
   for (const Layer& layer : layers_) {
-    x = ops_.repeatable(x, [this, &layer, &batch, options](const Tensor& input) {
+    x = ops_.repeatable(x, [this, &layer, &batch, &options](const Tensor& input) {
       return run_layer(layer, input, batch, options);
     });
     if (options.on_hidden_state) options.on_hidden_state(x);

@@ -47,7 +47,7 @@ class Encoder {
           FunctionRef<Arithmetic(std::size_t layer)> arithmetic_of, ThreadPool& pool);
 
   /// tokens × width. The ids must be in the vocabulary, and the positions within their table.
-  /// On a tape, the batch and the rows must last until the backward pass.
+  /// On a tape, both arguments must last until the backward pass.
   Tensor forward(const TokenBatch& batch, const ForwardOptions& options = {}) const;
 
  private:

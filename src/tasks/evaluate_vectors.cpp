@@ -46,6 +46,7 @@ Evaluation evaluate_ranking(const TextEmbedding& model, const std::vector<Judged
       found.push_back(wanted.contains(hit.index) ? wanted.at(hit.index) : 0);
     }
     std::vector<double> relevant;
+    relevant.reserve(wanted.size());
     for (const auto& document : wanted) relevant.push_back(document.second);
     const auto is_hit = [](double gain) { return gain > 0; };
     const std::size_t first_hit = std::ranges::find_if(found, is_hit) - found.begin();

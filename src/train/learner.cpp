@@ -18,12 +18,13 @@ Initialization initialization_for(const StartingPoint& start, std::uint64_t seed
 
 // The tokens whose activations fit. A layer keeps eight rows of the width and one inner row.
 std::size_t token_budget(const StartingPoint& start, double megabytes) {
+  constexpr double kMost = 400'000;  // A weight's gradient sums over them, perhaps in integers.
   const MPNetConfig& config = start.checkpoint.config;
   std::size_t floats =
       (config.num_hidden_layers + 1) * (8 * config.hidden_size + config.intermediate_size);
   if (start.head == Head::masked_lm) floats += config.vocab_size / 3;  // 15% have logits, twice.
   const double tokens = megabytes * 1e6 / static_cast<double>(floats * sizeof(float));
-  return static_cast<std::size_t>(std::clamp(tokens, 1.0, 1e9));
+  return static_cast<std::size_t>(std::clamp(tokens, 1.0, kMost));
 }
 
 void rescale(StoredTensor& stored, double unit, double offset) {
@@ -35,7 +36,7 @@ void rescale(StoredTensor& stored, double unit, double offset) {
 
 }  // namespace
 
-// Windows that go through the model together.
+// Windows that go through the model together. The tape refers to them until its backward pass.
 struct Learner::Part {
   void add(const Plan::Window& window) {
     for (const std::size_t row : window.rows) rows.push_back(tokens.ids.size() + row);
@@ -44,6 +45,7 @@ struct Learner::Part {
 
   TokenBatch tokens{};
   std::vector<std::size_t> rows{};
+  ForwardOptions options{};
   Tensor features{};  // In place of the tokens.
 };
 
@@ -123,16 +125,16 @@ double Learner::compute_gradients(std::span<const Sample> batch, Loss loss, std:
   return sum;
 }
 
-Tensor Learner::forward(const Part& part, std::uint64_t key, bool record) {
+Tensor Learner::forward(Part& part, std::uint64_t key, bool record) {
   const bool fits = part.tokens.ids.size() <= token_budget_;
   tape_.start(key, !record ? Tape::Keep::nothing
                    : fits  ? Tape::Keep::everything
                            : Tape::Keep::stage_inputs);
-  if (embedding_)
-    return tape_.normalize(
-        embedding_->forward(encoder_.forward(part.tokens), part.tokens.sequences, 0));
-  return head_.forward(frozen_ ? part.features
-                               : encoder_.forward(part.tokens, {.rows = part.rows}));
+  if (frozen_) return head_.forward(part.features);
+  if (!embedding_) part.options.rows = part.rows;
+  const Tensor x = encoder_.forward(part.tokens, part.options);
+  return embedding_ ? tape_.normalize(embedding_->forward(x, part.tokens.sequences, 0))
+                    : head_.forward(x);
 }
 
 // The loss needs all the outputs at once. Where their activations would not fit, the gradient of

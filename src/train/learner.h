@@ -32,7 +32,7 @@ class Learner {
 
   Tensor adopt(const std::string& name, const Shape& shape, const Tensor& values);
   std::vector<std::size_t> cut(std::span<const std::size_t> lengths) const;
-  Tensor forward(const Part& part, std::uint64_t key, bool record);
+  Tensor forward(Part& part, std::uint64_t key, bool record);
   double learn_together(std::span<const Sample> samples, Loss loss, float scale, std::uint64_t key);
 
   const StartingPoint& start_;

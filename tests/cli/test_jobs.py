@@ -211,6 +211,8 @@ def test_no_file_of_the_job_overwrites_the_input(tmp_path, name):
     (tmp_path / name).write_text("a")
     arguments = ["embed", "-m", TINY, "--input-format", "txt", "-i", tmp_path / name]
     assert_refused([*arguments, "-o", tmp_path / "a.npy"], "overwrite")
+    redirected = ["sh", "-c", f'exec "$0" "$@" < {tmp_path / name}']
+    assert_refused([*arguments[:-2], "-o", tmp_path / "a.npy"], "overwrite", launcher=redirected)
     assert os.listdir(tmp_path) == [name]
 
 
