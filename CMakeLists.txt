@@ -3,6 +3,9 @@ project(mpnet VERSION 0.1.0 LANGUAGES NONE DESCRIPTION "MPNet in C++")
 
 option(MPNET_BUILD_CLI "Build the mpnet command" ${PROJECT_IS_TOP_LEVEL})
 option(MPNET_BUILD_PYTHON "Build the Python package" OFF)
+include(CMakeDependentOption)
+cmake_dependent_option(MPNET_BUILD_SERVER "Give the command its server, which needs Boost's headers"
+                       ON "MPNET_BUILD_CLI OR MPNET_BUILD_PYTHON" OFF)
 option(MPNET_BUILD_TESTS "Build the tests" OFF)
 option(MPNET_BUILD_BENCH "Build the benchmark's driver" OFF)
 option(MPNET_INSTALL "Install the library and the command" ${PROJECT_IS_TOP_LEVEL})
@@ -28,7 +31,7 @@ target_compile_options(mpnet_warnings INTERFACE -Wall -Wextra -Wpedantic -Wnon-v
 
 add_subdirectory(src)
 if(MPNET_BUILD_CLI OR MPNET_BUILD_PYTHON)
-  add_subdirectory(apps/cli)
+  add_subdirectory(apps)
 endif()
 if(MPNET_BUILD_PYTHON)
   add_subdirectory(python)

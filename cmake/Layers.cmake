@@ -28,3 +28,12 @@ function(mpnet_layer folder)
     endif()
   endforeach()
 endfunction()
+
+# Lets a target include a header in which a constant holds a file's text.
+function(mpnet_embed_text target file header constant)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${file})
+  file(READ ${file} text)
+  file(CONFIGURE OUTPUT generated/${header} @ONLY CONTENT
+       "#include <string_view>\nconstexpr std::string_view @constant@ = R\"text(@text@)text\";\n")
+  target_include_directories(${target} PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)
+endfunction()

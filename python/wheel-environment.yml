@@ -8,6 +8,7 @@ dependencies:
   - pkg-config
   - cli11
   - fmt
+  - libboost-headers
   - libhwy
   - libmd
   - libutf8proc

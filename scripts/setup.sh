@@ -60,6 +60,8 @@ install_packages() {
   shift
   cmp -s "$root/environment.yml" "$conda_prefix/.complete" && return 0
   for package; do
+    # Any version will do, and Debian's conflict with one another.
+    [[ $package == libboost-dev && -e /usr/include/boost/beast.hpp ]] && continue
     [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed* ]] ||
       missing+=("$package")
   done
@@ -126,7 +128,7 @@ test_environment() {
 }
 
 build_for_tests() {
-  build_packages+=(ccache libgtest-dev libgmock-dev librapidcheck-dev libsimde-dev)
+  build_packages+=(ccache curl libgtest-dev libgmock-dev librapidcheck-dev libsimde-dev)
   if [[ $(uname -m) == x86_64 ]]; then
     build_packages+=(g++-aarch64-linux-gnu qemu-user)
   fi

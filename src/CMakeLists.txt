@@ -79,8 +79,8 @@ mpnet_layer(tasks
           embedding_chunks.cpp embedding_folder.cpp embedding_head.cpp embedding_recipe.cpp
           evaluate.cpp evaluate_classifiers.cpp evaluate_tokens.cpp evaluate_vectors.cpp
           example_files.cpp examples.cpp fill_mask.cpp inspect.cpp labels.cpp metrics.cpp models.cpp
-          padded_batch.cpp plan.cpp setfit.cpp spans.cpp tag.cpp text_embedding.cpp
-          text_network.cpp tokenizer.cpp verify.cpp
+          padded_batch.cpp plan.cpp setfit.cpp spans.cpp tag.cpp text_embedding.cpp text_model.cpp
+          text_network.cpp tokenizer.cpp usual_task.cpp verify.cpp
   USES base hub io model ops runtime text
   HEADERS nlohmann_json::nlohmann_json)
 
@@ -97,8 +97,4 @@ mpnet_layer(jobs
   USES base io
   HEADERS nlohmann_json::nlohmann_json)
 
-set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS tasks/attention_page.html)
-file(READ tasks/attention_page.html attention_page)
-file(CONFIGURE OUTPUT generated/tasks/attention_page.h @ONLY CONTENT
-     "#include <string_view>\nconstexpr std::string_view kAttentionPage = R\"page(@attention_page@)page\";\n")
-target_include_directories(mpnet_tasks PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)
+mpnet_embed_text(mpnet_tasks tasks/attention_page.html tasks/attention_page.h kAttentionPage)

@@ -13,6 +13,10 @@ target_compile_definitions(mpnet_unit_tests PRIVATE
 target_compile_options(mpnet_unit_tests PRIVATE -O1)
 target_link_libraries(mpnet_unit_tests PRIVATE
   mpnet::mpnet mpnet_warnings GTest::gmock_main rapidcheck)
+if(MPNET_BUILD_SERVER)
+  target_sources(mpnet_unit_tests PRIVATE unit/batcher_test.cpp unit/job_queue_test.cpp)
+  target_link_libraries(mpnet_unit_tests PRIVATE mpnet_server)
+endif()
 
 include(GoogleTest)
 gtest_discover_tests(mpnet_unit_tests DISCOVERY_MODE PRE_TEST

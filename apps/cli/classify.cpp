@@ -31,9 +31,7 @@ void show_labels(const TextClassifier& model, std::span<const Scored> chosen, co
     }
     return lines.add_plain("\n");
   }
-  JsonObject labels = JsonObject::array();
-  for (const auto [index, score] : chosen)
-    labels.push_back({{"label", model.labels()[index]}, {"score", shortest(score)}});
+  JsonObject labels = labels_json(model, chosen);
   JsonObject result =
       labels.empty() ? JsonObject{{"label", nullptr}, {"score", nullptr}} : labels[0];
   result["labels"] = std::move(labels);
@@ -42,14 +40,10 @@ void show_labels(const TextClassifier& model, std::span<const Scored> chosen, co
 
 void show_choice(const std::vector<std::vector<float>>& probabilities, std::size_t i,
                  const Row& row, std::size_t /*number*/, Lines& lines) {
+  const auto choices = std::span(row.texts).subspan(1);
+  if (lines.json()) return lines.add(row.id, choice_json(probabilities[i], choices));
   const auto [index, score] = top_k(probabilities[i], 1)[0];
-  const std::string& choice = row.texts[1 + index];
-  if (!lines.json())
-    return lines.add_plain(fmt::format("{}\t{:.4f}\t{}\n", index, score, printable(choice)));
-  JsonObject result{{"index", index}, {"choice", choice}, {"score", shortest(score)}};
-  for (const float probability : probabilities[i])
-    result["scores"].push_back(shortest(probability));
-  lines.add(row.id, result);
+  lines.add_plain(fmt::format("{}\t{:.4f}\t{}\n", index, score, printable(choices[index])));
 }
 
 }  // namespace

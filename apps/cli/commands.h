@@ -7,6 +7,8 @@
 #include <string>
 #include <vector>
 
+#include "server/server.h"
+
 namespace mpnet::cli {
 
 /// The command line, parsed. Each command reads the fields that it has flags for.
@@ -66,6 +68,9 @@ struct Arguments {
 
   // inspect
   std::optional<std::string> attention;
+
+  // serve
+  server::Options serving;
 };
 
 /// A wrong call that the parser could not see. The exit status is 2.
@@ -87,6 +92,7 @@ void choose(const Arguments& arguments);
 void fill_mask(const Arguments& arguments);
 void evaluate(const Arguments& arguments);
 void train(const Arguments& arguments);
+void serve(const Arguments& arguments);
 void inspect(const Arguments& arguments);
 void download(const Arguments& arguments);
 void convert(const Arguments& arguments);

@@ -9,12 +9,6 @@
 namespace mpnet::cli {
 namespace {
 
-JsonObject with_place(JsonObject object, const TextSpan& span) {
-  object["start"] = span.characters.begin;
-  object["end"] = span.characters.end;
-  return object;
-}
-
 std::string plain_line(std::size_t input, const TextSpan& span, float score,
                        std::string_view fields) {
   return fmt::format("{}\t{}-{}\t{:.4f}\t{}\n", input, span.characters.begin, span.characters.end,
@@ -45,55 +39,28 @@ Table question_table(const Arguments& arguments) {
 
 void show_entities(const std::vector<std::vector<Entity>>& found, std::size_t i, const Row& row,
                    std::size_t number, Lines& lines) {
-  JsonObject entities = JsonObject::array();
-  for (const auto& [label, score, span] : found[i]) {
-    if (lines.json()) {
-      entities.push_back(
-          with_place({{"label", label}, {"score", shortest(score)}, {"text", span.text}}, span));
-    } else {
-      lines.add_plain(
-          plain_line(number, span, score, printable(label) + '\t' + printable(span.text)));
-    }
-  }
-  if (lines.json()) lines.add(row.id, {{"entities", std::move(entities)}});
+  if (lines.json()) return lines.add(row.id, entities_json(found[i]));
+  for (const auto& [label, score, span] : found[i])
+    lines.add_plain(
+        plain_line(number, span, score, printable(label) + '\t' + printable(span.text)));
 }
 
 void show_answers(const std::vector<std::vector<Answer>>& found, std::size_t i, const Row& row,
                   std::size_t number, Lines& lines) {
-  JsonObject answers;
+  if (lines.json()) return lines.add(row.id, answers_json(found[i]));
   for (const auto& [span, score] : found[i]) {
-    if (!lines.json()) {
-      lines.add_plain(span ? plain_line(number, *span, score, printable(span->text))
-                           : fmt::format("{}\t-\t{:.4f}\t(no answer)\n", number, score));
-    } else if (span) {
-      answers.push_back(with_place({{"answer", span->text}, {"score", shortest(score)}}, *span));
-    } else {
-      answers.push_back(
-          {{"answer", nullptr}, {"score", shortest(score)}, {"start", nullptr}, {"end", nullptr}});
-    }
+    lines.add_plain(span ? plain_line(number, *span, score, printable(span->text))
+                         : fmt::format("{}\t-\t{:.4f}\t(no answer)\n", number, score));
   }
-  if (!lines.json()) return;
-  JsonObject result = answers[0];
-  result["answers"] = std::move(answers);
-  lines.add(row.id, result);
 }
 
 void show_masks(const std::vector<std::vector<MaskFill>>& found, std::size_t i, const Row& row,
                 std::size_t number, Lines& lines) {
-  JsonObject masks;
+  if (lines.json()) return lines.add(row.id, masks_json(found[i]));
   for (const MaskFill& fill : found[i]) {
-    JsonObject mask = with_place(JsonObject::object(), fill.mask);
-    for (const auto& [id, token, text, score] : fill.candidates) {
-      if (lines.json()) {
-        mask["candidates"].push_back(
-            {{"text", text}, {"score", shortest(score)}, {"token", token}, {"id", id}});
-      } else {
-        lines.add_plain(plain_line(number, fill.mask, score, printable(text)));
-      }
-    }
-    masks.push_back(std::move(mask));
+    for (const MaskFill::Candidate& candidate : fill.candidates)
+      lines.add_plain(plain_line(number, fill.mask, candidate.score, printable(candidate.text)));
   }
-  if (lines.json()) lines.add(row.id, {{"masks", std::move(masks)}});
 }
 
 }  // namespace

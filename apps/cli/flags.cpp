@@ -85,6 +85,38 @@ Flags& Flags::action(const std::string& flag, const std::string& help, std::func
   return *this;
 }
 
+Flags& Flags::truth(const std::string& flag, bool& value, const std::string& help) {
+  parsed(flag, "[true|false]", help, [&value](const std::string& text) {
+    const std::string word = CLI::detail::to_lower(text);
+    value = word.empty() || word == "true" || word == "1";
+    if (!value && word != "false" && word != "0")
+      throw InputError("'" + text + "' is neither true nor false");
+  });
+  last_->expected(0, 1);
+  return *this;
+}
+
+Flags& Flags::names(const std::string& flag, const std::string& type,
+                    std::vector<std::string>& values, const std::string& help) {
+  parsed(flag, type, help, [&values](const std::string& list) {
+    for (const std::string& name : CLI::detail::split(list, ',')) {
+      values.push_back(CLI::detail::trim_copy(name));
+      if (values.back().empty()) throw InputError("it has an empty name");
+    }
+  });
+  last_->trigger_on_parse();
+  return *this;
+}
+
+Flags& Flags::variables(const std::vector<std::string>& flags) {
+  for (const std::string& flag : flags) {
+    std::string name = flag.substr(2);
+    for (char& c : name) c = c == '-' ? '_' : static_cast<char>(std::toupper(c));
+    command_.get_option(flag)->envname(name);
+  }
+  return *this;
+}
+
 Flags& Flags::any_flags() {
   command_.allow_extras();
   return *this;
@@ -164,10 +196,10 @@ Flags& Flags::model_name(const std::string& flag, const std::string& help) {
   });
 }
 
-Flags& Flags::model() {
+Flags& Flags::model(const std::string& synonym) {
   Settings& settings = arguments_.settings;
   return group("Model")
-      .model_name("-m,--model",
+      .model_name("-m,--model" + synonym,
                   "Default: " + (command_.get_name() == "search" ? "the one that made the vectors"
                                                                  : arguments_.model))
       .text("--revision", "NAME", settings.revision, "A branch, tag or commit; default: main")

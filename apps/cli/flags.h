@@ -55,9 +55,16 @@ class Flags {
 
   Flags& toggle(const std::string& flag, bool& value, const std::string& help);
   Flags& action(const std::string& flag, const std::string& help, std::function<void()> act);
+  /// Alone it means true. It also takes true or false.
+  Flags& truth(const std::string& flag, bool& value, const std::string& help);
+  /// It may be repeated, and takes names with commas between them.
+  Flags& names(const std::string& flag, const std::string& type, std::vector<std::string>& values,
+               const std::string& help);
   Flags& any_flags();
   Flags& group(const std::string& name);  ///< In the help, for the flags that follow.
   Flags& required();                      ///< The last flag.
+  /// Each of these flags is also read from a variable with its name in capitals, such as API_KEY.
+  Flags& variables(const std::vector<std::string>& flags);
 
   /// The groups that several commands share.
   Flags& texts(const std::string& help);
@@ -66,7 +73,7 @@ class Flags {
   Flags& output(const std::string& help);
   Flags& model_name(const std::string& flag, const std::string& help);
   Flags& labelled_fields();
-  Flags& model();
+  Flags& model(const std::string& synonym = "");  ///< Such as ",--model-id".
   Flags& arithmetic(const std::string& types);
   Flags& speed();
   Flags& length();
@@ -83,5 +90,7 @@ class Flags {
   Arguments& arguments_;
   CLI::Option* last_ = nullptr;
 };
+
+void add_serve_flags(Flags flags, Arguments& arguments);
 
 }  // namespace mpnet::cli

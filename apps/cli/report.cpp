@@ -6,11 +6,7 @@
 
 namespace mpnet::cli {
 
-double shortest(float value) { return std::strtod(fmt::to_string(value).c_str(), nullptr); }
-
-std::string json_line(const JsonObject& object) {
-  return object.dump(-1, ' ', false, JsonObject::error_handler_t::replace) + '\n';
-}
+std::string json_line(const JsonObject& object) { return json_text(object) + '\n'; }
 
 ProgressCallback Watcher::callback() {
   bar_.update(0, 1);

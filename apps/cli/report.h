@@ -1,16 +1,10 @@
 #pragma once
 
-#include <nlohmann/json.hpp>
-
 #include "commands.h"
 #include "console.h"
+#include "results/results.h"
 
 namespace mpnet::cli {
-
-using JsonObject = nlohmann::ordered_json;
-
-/// The double that prints with the float's own shortest digits.
-double shortest(float value);
 
 std::string json_line(const JsonObject& object);
 

@@ -184,6 +184,9 @@ int dispatch(const std::vector<std::string>& words, const Settings& defaults) {
   add_embedding_commands(app, arguments);
   add_head_commands(app, arguments);
   add_train_command(app, arguments);
+  add_serve_flags(add_command(app, arguments, "serve", serve,
+                              "Serve a model to TEI's, OpenAI's and Ollama's clients"),
+                  arguments);
   add_tokenize_command(app, arguments);
   add_model_commands(app, arguments);
   const int status = parse_and_run(app, words);

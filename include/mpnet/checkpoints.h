@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "mpnet/config.h"
+#include "mpnet/examples.h"
 #include "mpnet/settings.h"
 
 namespace mpnet {
@@ -21,6 +22,10 @@ std::filesystem::path download(std::string_view model = kDefaultModel,
 /// tokenizer and modules. `folder` must be absent or empty, and is filled only when all is written.
 void convert(std::string_view model, const std::filesystem::path& folder,
              const Settings& settings = {});
+
+/// What the model is for, by its tensors and its other files. It is `embed` where there is no task
+/// head, and for a masked LM that its folder or the settings give a pooling. Never `regress`.
+Task usual_task(std::string_view model = kDefaultModel, const Settings& settings = {});
 
 struct Inspection {
   struct TensorInfo {

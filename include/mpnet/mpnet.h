@@ -16,6 +16,7 @@
 #include "mpnet/tables.h"
 #include "mpnet/tasks.h"
 #include "mpnet/text_embedding.h"
+#include "mpnet/text_model.h"
 #include "mpnet/texts.h"
 #include "mpnet/tokenizer.h"
 #include "mpnet/trainer.h"

@@ -17,14 +17,12 @@
 #include "mpnet/matrix.h"
 #include "mpnet/progress.h"
 #include "mpnet/settings.h"
-#include "mpnet/source.h"
+#include "mpnet/text_model.h"
 #include "mpnet/texts.h"
 #include "mpnet/tokenizer.h"
 #include "mpnet/vectors.h"
 
 namespace mpnet {
-
-class TextNetwork;
 
 /// A part of a user's text.
 struct TextSpan {
@@ -36,11 +34,12 @@ struct TextSpan {
 struct ClassifyOptions {
   bool raw_scores = false;  ///< Logits rather than probabilities.
   ProgressCallback on_progress{};
+  std::optional<bool> truncate_left{};  ///< Unset means the tokenizer's own side.
 };
 
 /// For a sequence classification head, or a SetFit folder with a logistic one. An input is cut at
 /// the model's length.
-class TextClassifier : public Sourced {
+class TextClassifier : public TextModel {
  public:
   explicit TextClassifier(std::string_view model, const Settings& settings = {});
 
@@ -54,9 +53,15 @@ class TextClassifier : public Sourced {
   std::vector<Scored> rerank(std::string_view query, const Texts& documents,
                              const ClassifyOptions& options = {}) const;
 
+  /// The same from the documents' raw scores, for a caller that has those already.
+  std::vector<Scored> rank(std::span<const float> logits, bool raw_scores = false) const;
+
   /// From one input's scores: the best label, every output of a regression in order, or all that a
   /// multi-label model affirms.
   std::vector<Scored> decide(std::span<const float> scores, bool raw_scores = false) const;
+
+  InputSize measure(std::string_view first, std::optional<std::string_view> second = {},
+                    const ClassifyOptions& options = {}) const;
 
   const std::vector<std::string>& labels() const;
   ProblemType problem_type() const;
@@ -72,7 +77,7 @@ struct ChoiceQuestion {
   std::vector<std::string> choices;
 };
 
-class MultipleChooser : public Sourced {
+class MultipleChooser : public TextModel {
  public:
   explicit MultipleChooser(std::string_view model, const Settings& settings = {});
 
@@ -80,8 +85,7 @@ class MultipleChooser : public Sourced {
   std::vector<std::vector<float>> choose(const std::vector<ChoiceQuestion>& questions,
                                          const ProgressCallback& on_progress = {}) const;
 
- private:
-  std::shared_ptr<const TextNetwork> model_;
+  InputSize measure(const ChoiceQuestion& question) const;
 };
 
 struct MaskFill {
@@ -101,7 +105,7 @@ struct FillOptions {
   ProgressCallback on_progress{};
 };
 
-class MaskFiller : public Sourced {
+class MaskFiller : public TextModel {
  public:
   explicit MaskFiller(std::string_view model, const Settings& settings = {});
 
@@ -109,8 +113,7 @@ class MaskFiller : public Sourced {
   std::vector<std::vector<MaskFill>> fill_mask(const Texts& texts,
                                                const FillOptions& options = {}) const;
 
- private:
-  std::shared_ptr<const TextNetwork> model_;
+  InputSize measure(std::string_view text) const;
 };
 
 struct Entity {
@@ -126,7 +129,7 @@ struct TagOptions {
 
 /// For a token classification head. A word takes its first piece's label. Texts may be of any
 /// length.
-class Tagger : public Sourced {
+class Tagger : public TextModel {
  public:
   explicit Tagger(std::string_view model, const Settings& settings = {});
 
@@ -139,8 +142,7 @@ class Tagger : public Sourced {
 
   std::vector<std::string> labels() const;
 
- private:
-  std::shared_ptr<const TextNetwork> model_;
+  InputSize measure(std::string_view text, const TagOptions& options = {}) const;
 };
 
 struct Answer {
@@ -158,7 +160,7 @@ struct AnswerOptions {
 
 /// For an extractive question answering head. Contexts may be of any length. Windows hold 384
 /// tokens unless `max_length` is set, and a question is cut at half of that.
-class QuestionAnswerer : public Sourced {
+class QuestionAnswerer : public TextModel {
  public:
   explicit QuestionAnswerer(std::string_view model, const Settings& settings = {});
 
@@ -166,9 +168,8 @@ class QuestionAnswerer : public Sourced {
   std::vector<std::vector<Answer>> answer(const Texts& questions, const Texts& contexts,
                                           const AnswerOptions& options = {}) const;
 
- private:
-  std::shared_ptr<const TextNetwork> model_;
-  std::size_t window_;
+  InputSize measure(std::string_view question, std::string_view context,
+                    const AnswerOptions& options = {}) const;
 };
 
 }  // namespace mpnet

@@ -12,7 +12,7 @@
 #include "mpnet/matrix.h"
 #include "mpnet/progress.h"
 #include "mpnet/settings.h"
-#include "mpnet/source.h"
+#include "mpnet/text_model.h"
 #include "mpnet/texts.h"
 #include "mpnet/tokenizer.h"
 #include "mpnet/vectors.h"
@@ -35,7 +35,9 @@ struct EmbedOptions {
   std::optional<std::string> prompt{};       ///< Put before every text of this call.
   std::optional<std::string> prompt_name{};  ///< One of the checkpoint's prompts.
   TextRole role = TextRole::plain;
-  bool normalize = false;  ///< Vectors end with length 1, even if the model's would not.
+  std::optional<bool> normalize{};  ///< Whether vectors end with length 1. Unset means as loaded.
+  std::optional<bool> truncate_left{};  ///< Unset means the tokenizer's own side.
+  bool add_special_tokens = true;       ///< False for texts that spell out their <s> and </s>.
   ProgressCallback on_progress{};
 };
 
@@ -55,7 +57,7 @@ struct Chunks {
 /// Turns texts into the vectors that sentence-transformers gives. Copies share one model, and any
 /// number of threads may call it. A text's vector has the same bits in any batch and with any
 /// number of threads.
-class TextEmbedding : public Sourced {
+class TextEmbedding : public TextModel {
  public:
   /// `model` is a folder or a hub id, which is downloaded unless it is in the cache.
   explicit TextEmbedding(std::string_view model = kDefaultModel, const Settings& settings = {});
@@ -81,9 +83,7 @@ class TextEmbedding : public Sourced {
 
   /// The text's whole length, with <s> and </s> but no prompt. It may exceed `max_length()`.
   std::size_t token_count(std::string_view text) const;
-  /// Throws the InputError, if any, that `embed` would throw for this text, but computes nothing.
-  void check(std::string_view text, const EmbedOptions& options = {}) const;
-  MPNetTokenizer tokenizer() const;
+  InputSize measure(std::string_view text, const EmbedOptions& options = {}) const;
 
   /// The model and every setting that a call's vectors depend on, as they are in effect.
   std::map<std::string, std::string> describe(const EmbedOptions& options = {}) const;
@@ -96,11 +96,6 @@ class TextEmbedding : public Sourced {
   void save_pretrained(const std::filesystem::path& folder) const;
 
   std::size_t dimension() const;
-  std::size_t max_length() const { return config_.max_length; }
-  Overflow overflow() const;
-  std::size_t threads() const;
-  ComputeType compute_type() const;  ///< Never `automatic`.
-  std::string_view instruction_set() const;
 
  private:
   class Model;

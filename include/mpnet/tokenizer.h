@@ -43,8 +43,9 @@ Padding parse_padding(std::string_view name);
 struct TokenizeOptions {
   std::optional<std::size_t> max_length{};  ///< Special tokens included. Unset means uncut.
   Truncation truncation = Truncation::longest_first;
-  bool overflow = false;   ///< What is cut off becomes further windows,
-  std::size_t stride = 0;  ///< each repeating this many tokens of the one before.
+  std::optional<bool> truncate_left{};  ///< Unset means the tokenizer's own side.
+  bool overflow = false;                ///< What is cut off becomes further windows,
+  std::size_t stride = 0;               ///< each repeating this many tokens of the one before.
 
   Padding padding = Padding::none;
   std::size_t pad_to_multiple_of = 1;
@@ -144,7 +145,7 @@ class MPNetTokenizer {
   bool pads_left() const;
 
  private:
-  friend class TextEmbedding;
+  friend class TextModel;
 
   MPNetTokenizer(std::shared_ptr<const Tokenizer> tokenizer, Settings settings);
 

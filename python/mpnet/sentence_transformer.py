@@ -145,7 +145,7 @@ class SentenceTransformer:
             prompt=prompt,
             prompt_name=prompt_name,
             role=_role,
-            normalize=normalize_embeddings,
+            normalize=normalize_embeddings or None,
             on_progress=ProgressBar("embedding", "texts") if show_progress_bar else None,
         )
         if precision != "float32":

@@ -98,7 +98,7 @@ JobProgress embed_file(const TextEmbedding& model, const FileJob& job,
   }};
   if (job.output() != "-") work.settings = model.describe(options.embedding);
   if (model.overflow() == Overflow::error && !options.chunks)
-    work.check = [&](const Row& row) { model.check(row.texts.at(0), options.embedding); };
+    work.check = [&](const Row& row) { model.measure(row.texts.at(0), options.embedding); };
   if (npy) add_npy_ending(model, job, options.chunks, work);
   work.settings["command"] = options.chunks ? "embed --chunks" : "embed";
   return job.run(work);

@@ -94,38 +94,52 @@ std::vector<Answer> best_answers(const Context& context, const Matrix& logits,
   return answers;
 }
 
+void check(const AnswerOptions& options) {
+  constexpr std::size_t kMostAnswers = 1000;
+  if (options.top_k == 0 || options.top_k > kMostAnswers)
+    fail<InputError>("top_k is {}, but must be from 1 to {}", options.top_k, kMostAnswers);
+  if (options.max_answer_length == 0) fail<InputError>("max_answer_length must be at least 1");
+}
+
+Plan plan_of(const Tokenizer& tokenizer, std::size_t window, std::string_view question,
+             std::string_view text, const AnswerOptions& options, std::vector<Answer>& result) {
+  const Pieces pieces = tokenizer.split(text, OffsetUnit::bytes, true);
+  Context context(text, pieces);
+  Plan plan;
+  context.windows = add_question_windows(tokenizer, window, question, pieces, options.stride, plan);
+  plan.finish = [&options, &result, context = std::move(context)](const Matrix& logits) {
+    result = best_answers(context, logits, options);
+  };
+  return plan;
+}
+
 }  // namespace
 
 QuestionAnswerer::QuestionAnswerer(std::string_view model, const Settings& settings)
-    : model_(TextNetwork::load(model, settings, Head::answer)),
-      window_(settings.max_length.value_or(std::min(kAnswerWindow, model_->max_length))) {
-  source_ = model_->source;
+    : TextModel(TextNetwork::load(model, settings, Head::answer)) {
+  max_length_ = settings.max_length.value_or(std::min(kAnswerWindow, max_length_));
 }
 
 std::vector<std::vector<Answer>> QuestionAnswerer::answer(const Texts& questions,
                                                           const Texts& contexts,
                                                           const AnswerOptions& options) const {
-  constexpr std::size_t kMostAnswers = 1000;
   require_pairs(questions.size(), contexts.size());
-  if (options.top_k == 0 || options.top_k > kMostAnswers)
-    fail<InputError>("top_k is {}, but must be from 1 to {}", options.top_k, kMostAnswers);
-  if (options.max_answer_length == 0) fail<InputError>("max_answer_length must be at least 1");
-  const Tokenizer& tokenizer = model_->tokenizer;
-
+  check(options);
   std::vector<std::vector<Answer>> results(questions.size());
   const auto plan_for = [&](std::size_t i) {
-    const Pieces pieces = tokenizer.split(contexts[i], OffsetUnit::bytes, true);
-    Context context(contexts[i], pieces);
-    Plan plan;
-    context.windows =
-        add_question_windows(tokenizer, window_, questions[i], pieces, options.stride, plan);
-    plan.finish = [&, i, context = std::move(context)](const Matrix& logits) {
-      results[i] = best_answers(context, logits, options);
-    };
-    return plan;
+    return plan_of(network_->tokenizer, max_length_, questions[i], contexts[i], options,
+                   results[i]);
   };
-  run_plans(*model_, questions.size(), "question", plan_for, options.on_progress);
+  run_plans(*network_, questions.size(), "question", plan_for, options.on_progress);
   return results;
+}
+
+InputSize QuestionAnswerer::measure(std::string_view question, std::string_view context,
+                                    const AnswerOptions& options) const {
+  check(options);
+  std::vector<Answer> unused;
+  return size_of(*network_,
+                 plan_of(network_->tokenizer, max_length_, question, context, options, unused));
 }
 
 }  // namespace mpnet

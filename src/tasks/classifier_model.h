@@ -12,7 +12,10 @@ class TextClassifier::Model {
 
   /// `second` is null for single texts.
   virtual Matrix logits(const Texts& first, const Texts* second,
-                        const ProgressCallback& on_progress) const = 0;
+                        const ClassifyOptions& options) const = 0;
+  virtual InputSize measure(std::string_view first, std::optional<std::string_view> second,
+                            const ClassifyOptions& options) const = 0;
+  virtual TextModel body() const = 0;
   virtual void to_probabilities(std::span<float> logits) const;
 
   std::vector<std::string> labels;

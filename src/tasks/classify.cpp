@@ -49,31 +49,47 @@ class HeadClassifier final : public TextClassifier::Model {
   }
 
   Matrix logits(const Texts& first, const Texts* second,
-                const ProgressCallback& on_progress) const override {
+                const ClassifyOptions& options) const override {
     Matrix result(first.size(), labels.size());
     const auto plan_for = [&](std::size_t i) {
-      const std::string prompted = prompt_.empty() ? "" : prompt_ + std::string(first[i]);
-      TokenizerInput input{prompt_.empty() ? first[i] : prompted};
-      if (second != nullptr) input.second = (*second)[i];
-      Plan plan{.take = [row = result.row(i)](std::size_t, std::span<const float> values) {
+      Plan plan = plan_of(first[i], second == nullptr ? std::nullopt : std::optional((*second)[i]),
+                          options);
+      plan.take = [row = result.row(i)](std::size_t, std::span<const float> values) {
         std::ranges::copy(values, row.begin());
-      }};
-      plan.add_whole(encode(model_->tokenizer, input,
-                            {.max_length = model_->max_length, .offsets = OffsetUnit::none}));
+      };
       return plan;
     };
-    run_plans(*model_, first.size(), second == nullptr ? "text" : "pair", plan_for, on_progress);
+    run_plans(*model_, first.size(), second == nullptr ? "text" : "pair", plan_for,
+              options.on_progress);
     return result;
   }
 
+  InputSize measure(std::string_view first, std::optional<std::string_view> second,
+                    const ClassifyOptions& options) const override {
+    return size_of(*model_, plan_of(first, second, options));
+  }
+
+  TextModel body() const override { return TextModel(model_); }
+
  private:
+  Plan plan_of(std::string_view first, std::optional<std::string_view> second,
+               const ClassifyOptions& options) const {
+    const std::string prompted = prompt_.empty() ? "" : prompt_ + std::string(first);
+    Plan plan;
+    plan.add_whole(encode(model_->tokenizer, {prompt_.empty() ? first : prompted, second},
+                          {.max_length = model_->max_length,
+                           .truncate_left = options.truncate_left,
+                           .offsets = OffsetUnit::none}));
+    return plan;
+  }
+
   std::shared_ptr<const TextNetwork> model_;
   std::string prompt_;
 };
 
 Matrix scores_of(const TextClassifier::Model& model, const Texts& first, const Texts* second,
                  const ClassifyOptions& options) {
-  Matrix scores = model.logits(first, second, options.on_progress);
+  Matrix scores = model.logits(first, second, options);
   for (std::size_t r = 0; r < scores.rows() && !options.raw_scores; ++r)
     model.to_probabilities(scores.row(r));
   return scores;
@@ -99,6 +115,7 @@ TextClassifier::TextClassifier(std::string_view model, const Settings& settings)
   } else {
     model_ = std::make_shared<HeadClassifier>(std::move(engine), settings, *files, config);
   }
+  TextModel::operator=(model_->body());
   source_ = files->source();
 }
 
@@ -112,7 +129,6 @@ Matrix TextClassifier::classify_pairs(const Texts& first, const Texts& second,
   return scores_of(*model_, first, &second, options);
 }
 
-// By the logits, which still differ where their sigmoids have rounded to 1.
 std::vector<Scored> TextClassifier::rerank(std::string_view query, const Texts& documents,
                                            const ClassifyOptions& options) const {
   if (labels().size() != 1) {
@@ -121,11 +137,15 @@ std::vector<Scored> TextClassifier::rerank(std::string_view query, const Texts& 
         "instead",
         labels().size());
   }
-  const Matrix logits =
-      model_->logits(std::vector(documents.size(), query), &documents, options.on_progress);
-  std::vector<Scored> ranking = top_k(logits.values(), documents.size());
+  const Matrix logits = model_->logits(std::vector(documents.size(), query), &documents, options);
+  return rank(logits.values(), options.raw_scores);
+}
+
+// By the logits, which still differ where their sigmoids have rounded to 1.
+std::vector<Scored> TextClassifier::rank(std::span<const float> logits, bool raw_scores) const {
+  std::vector<Scored> ranking = top_k(logits, logits.size());
   for (Scored& document : ranking) {
-    if (!options.raw_scores) model_->to_probabilities({&document.score, 1});
+    if (!raw_scores) model_->to_probabilities({&document.score, 1});
   }
   return ranking;
 }
@@ -140,6 +160,11 @@ std::vector<Scored> TextClassifier::decide(std::span<const float> scores, bool r
     std::erase_if(chosen, [&](Scored label) { return label.score <= (raw_scores ? 0 : 0.5F); });
   }
   return chosen;
+}
+
+InputSize TextClassifier::measure(std::string_view first, std::optional<std::string_view> second,
+                                  const ClassifyOptions& options) const {
+  return model_->measure(first, second, options);
 }
 
 const std::vector<std::string>& TextClassifier::labels() const { return model_->labels; }

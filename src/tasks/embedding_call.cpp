@@ -58,11 +58,8 @@ class Run {
         lengths[i] = encodings[i].ids.size();
       }
     });
-    for (std::size_t i = 0; i < originals.size(); ++i) {
-      if (!encodings[i].truncated) continue;
-      naming_input("text", originals[i].row,
-                   [&] { require_truncation_allowed(call_.overflow, call_.max_length); });
-    }
+    for (std::size_t i = 0; i < originals.size(); ++i)
+      naming_input("text", originals[i].row, [&] { call_.require_usable(encodings[i]); });
 
     for_each_batch(engine_, lengths, [&](std::size_t begin, std::size_t end) {
       TokenBatch batch;
@@ -91,7 +88,10 @@ class Run {
 
 Encoding encode_alone(const EmbeddingCall& call, std::string_view text) {
   return encode(call.model.tokenizer, {text},
-                {.max_length = call.max_length, .offsets = OffsetUnit::none});
+                {.max_length = call.max_length,
+                 .truncate_left = call.truncate_left,
+                 .add_special_tokens = call.add_special_tokens,
+                 .offsets = OffsetUnit::none});
 }
 
 }  // namespace
@@ -106,10 +106,15 @@ Encoding EmbeddingCall::encode(std::string_view text) const {
   }
 }
 
+void EmbeddingCall::require_usable(const Encoding& encoding) const {
+  if (encoding.ids.empty()) fail<InputError>("it has no tokens");
+  if (encoding.truncated) require_truncation_allowed(overflow, max_length);
+}
+
 Matrix embed_texts(const EmbeddingCall& call, const Texts& texts) {
   const Network& network = call.model.network;
   const std::size_t skip =  // The prompt's tokens, less </s>.
-      call.pool_prompt || call.prompt.empty() ? 0 : call.encode("").ids.size() - 1;
+      call.pool_prompt || call.prompt.empty() ? 0 : call.encode("").first.end;
   Matrix vectors(texts.size(), call.ending.dimension);
   const auto compute = [&](const TokenBatch& batch, std::span<const Original> originals) {
     const Tensor pooled =

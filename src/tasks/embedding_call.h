@@ -12,6 +12,8 @@ namespace mpnet {
 struct EmbeddingCall {
   /// The prompt and the text, cut at the length limit.
   Encoding encode(std::string_view text) const;
+  /// Throws InputError if it is empty, or was cut and must not be.
+  void require_usable(const Encoding& encoding) const;
 
   const TextNetwork& model;
   const EmbeddingHead& head;
@@ -19,6 +21,8 @@ struct EmbeddingCall {
   std::string prompt;
   bool pool_prompt;
   std::size_t max_length;
+  std::optional<bool> truncate_left;
+  bool add_special_tokens;
   Overflow overflow;
   std::optional<std::size_t> stride;
   ProgressCallback on_progress;

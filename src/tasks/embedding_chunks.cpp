@@ -100,6 +100,13 @@ void average(const Chunks& chunks, Offsets rows, bool unit_length, std::span<flo
 
 }  // namespace
 
+std::size_t tokens_in_chunks(const EmbeddingCall& call, std::string_view text) {
+  const std::size_t added = call.encode("").ids.size();
+  std::size_t tokens = 0;
+  for (const Place& place : places_in(call, text)) tokens += added + place.tokens;
+  return tokens;
+}
+
 Chunks embed_chunks(const EmbeddingCall& call, const Texts& texts) {
   std::vector<std::vector<Place>> places(texts.size());
   call.model.network.engine().pool().for_each_task(texts.size(), [&](std::size_t i) {

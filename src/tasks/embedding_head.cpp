@@ -23,10 +23,11 @@ std::string EmbeddingHead::parameter_name(std::size_t module, const std::string&
 }
 
 EmbeddingHead::Ending EmbeddingHead::ending(std::optional<std::size_t> truncate_dim,
-                                            bool normalize) const {
+                                            std::optional<bool> normalize) const {
   const std::size_t kept = std::min(dimension_, truncate_dim.value_or(dimension_));
+  if (normalize == false) return {!ends_normalized_, kept, false, false};
   const bool unit_length = ends_normalized_ && kept == dimension_;
-  return {kept, normalize && !unit_length, normalize || unit_length};
+  return {true, kept, normalize && !unit_length, normalize || unit_length};
 }
 
 // It runs once a text, so it costs nothing to keep it in float32.
@@ -69,16 +70,23 @@ Tensor EmbeddingHead::first_columns_on_host(const Tensor& x, std::size_t count) 
   return cut;
 }
 
+Tensor EmbeddingHead::pool_and(std::span<const Step> steps, const Tensor& tokens,
+                               const Sequences& sequences, std::size_t skip) const {
+  Tensor x = ops_.pool(tokens, sequences, pooling_, skip);
+  for (const Step& step : steps) x = step(x);
+  return x;
+}
+
 Tensor EmbeddingHead::forward(const Tensor& tokens, const Sequences& sequences,
                               std::size_t skip) const {
-  Tensor x = ops_.pool(tokens, sequences, pooling_, skip);
-  for (const auto& step : steps_) x = step(x);
-  return x;
+  return pool_and(steps_, tokens, sequences, skip);
 }
 
 Tensor EmbeddingHead::forward(const Tensor& tokens, const Sequences& sequences, std::size_t skip,
                               Ending ending) const {
-  const Tensor x = first_columns_on_host(forward(tokens, sequences, skip), ending.dimension);
+  const auto steps = std::span(steps_).first(steps_.size() - (ending.last_module ? 0 : 1));
+  const Tensor x =
+      first_columns_on_host(pool_and(steps, tokens, sequences, skip), ending.dimension);
   return ending.normalize ? first_columns_on_host(ops_.normalize(ops_.upload(x)), x.columns()) : x;
 }
 

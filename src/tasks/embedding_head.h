@@ -19,13 +19,14 @@ class EmbeddingHead {
 
   /// What one call does after the modules.
   struct Ending {
+    bool last_module;  ///< False leaves out a last Normalize.
     std::size_t dimension;
     bool normalize;
     bool unit_length;  ///< By that, or by the last module.
   };
 
   std::size_t dimension() const { return dimension_; }
-  Ending ending(std::optional<std::size_t> truncate_dim, bool normalize) const;
+  Ending ending(std::optional<std::size_t> truncate_dim, std::optional<bool> normalize) const;
 
   /// sequences × dimension. Pooling leaves out the first `skip` tokens of each.
   Tensor forward(const Tensor& tokens, const Sequences& sequences, std::size_t skip) const;
@@ -35,6 +36,10 @@ class EmbeddingHead {
                  Ending ending) const;
 
  private:
+  using Step = std::function<Tensor(const Tensor&)>;
+
+  Tensor pool_and(std::span<const Step> steps, const Tensor& tokens, const Sequences& sequences,
+                  std::size_t skip) const;
   void add_step(const DenseModule& dense);
   void add_step(const NormalizeModule& normalize);
   Tensor first_columns_on_host(const Tensor& x, std::size_t count) const;
@@ -42,7 +47,7 @@ class EmbeddingHead {
   const Ops& ops_;
   Parameters::Adopt adopt_;
   std::vector<Pooling> pooling_;
-  std::vector<std::function<Tensor(const Tensor&)>> steps_;
+  std::vector<Step> steps_;
   std::size_t dimension_;
   bool ends_normalized_;
 };

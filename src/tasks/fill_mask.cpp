@@ -21,38 +21,46 @@ std::vector<MaskFill::Candidate> candidates_for(const Tokenizer& tokenizer,
   return candidates;
 }
 
+Plan plan_of(const TextNetwork& model, std::string_view text, std::size_t count,
+             std::vector<MaskFill>& result) {
+  const Tokenizer& tokenizer = model.tokenizer;
+  const std::int32_t mask = tokenizer.mask_id();
+  const Pieces pieces = tokenizer.split(text, OffsetUnit::bytes, false);
+  std::vector<std::size_t> masks;
+  std::vector<Offsets> places;
+  for (std::size_t p = 0; p < pieces.size(); ++p) {
+    if (pieces.ids[p] != mask) continue;
+    masks.push_back(p);
+    places.push_back(pieces.offsets[p]);
+  }
+  if (masks.empty()) fail<InputError>("it has no {} to fill", tokenizer.token(mask));
+  for (TextSpan& span : spans_at(text, places)) result.push_back({std::move(span), {}});
+
+  Plan plan{.take = [&tokenizer, &result, count](std::size_t row, std::span<const float> logits) {
+    result[row].candidates = candidates_for(tokenizer, logits, count);
+  }};
+  add_sliding_windows(tokenizer, model.max_length, pieces, masks, std::nullopt, plan);
+  return plan;
+}
+
 }  // namespace
 
 MaskFiller::MaskFiller(std::string_view model, const Settings& settings)
-    : model_(TextNetwork::load(model, settings, Head::masked_lm)) {
-  source_ = model_->source;
-}
+    : TextModel(TextNetwork::load(model, settings, Head::masked_lm)) {}
 
 std::vector<std::vector<MaskFill>> MaskFiller::fill_mask(const Texts& texts,
                                                          const FillOptions& options) const {
-  const Tokenizer& tokenizer = model_->tokenizer;
-  const std::int32_t mask = tokenizer.mask_id();
   std::vector<std::vector<MaskFill>> results(texts.size());
   const auto plan_for = [&](std::size_t i) {
-    const Pieces pieces = tokenizer.split(texts[i], OffsetUnit::bytes, false);
-    std::vector<std::size_t> masks;
-    std::vector<Offsets> places;
-    for (std::size_t p = 0; p < pieces.size(); ++p) {
-      if (pieces.ids[p] != mask) continue;
-      masks.push_back(p);
-      places.push_back(pieces.offsets[p]);
-    }
-    if (masks.empty()) fail<InputError>("it has no {} to fill", tokenizer.token(mask));
-    for (TextSpan& span : spans_at(texts[i], places)) results[i].push_back({std::move(span), {}});
-
-    Plan plan{.take = [&, i](std::size_t row, std::span<const float> logits) {
-      results[i][row].candidates = candidates_for(tokenizer, logits, options.top_k);
-    }};
-    add_sliding_windows(model_->tokenizer, model_->max_length, pieces, masks, std::nullopt, plan);
-    return plan;
+    return plan_of(*network_, texts[i], options.top_k, results[i]);
   };
-  run_plans(*model_, texts.size(), "text", plan_for, options.on_progress);
+  run_plans(*network_, texts.size(), "text", plan_for, options.on_progress);
   return results;
+}
+
+InputSize MaskFiller::measure(std::string_view text) const {
+  std::vector<MaskFill> unused;
+  return size_of(*network_, plan_of(*network_, text, 0, unused));
 }
 
 }  // namespace mpnet

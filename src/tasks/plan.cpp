@@ -119,6 +119,16 @@ void Plan::add_whole(Encoding encoding) {
   windows.push_back({std::move(encoding.ids), {0}});
 }
 
+InputSize size_of(const TextNetwork& model, const Plan& plan) {
+  if (plan.truncated) require_truncation_allowed(model.settings.overflow, model.max_length);
+  InputSize size{.scored = 0, .truncated = plan.truncated};
+  for (const Plan::Window& window : plan.windows) {
+    size.tokens += window.ids.size();
+    size.scored += window.rows.size();
+  }
+  return size;
+}
+
 void run_plans(const TextNetwork& model, std::size_t count, std::string_view noun,
                FunctionRef<Plan(std::size_t)> plan, const ProgressCallback& on_progress) {
   Runner runner(model.network, count, on_progress);
@@ -131,12 +141,10 @@ void run_plans(const TextNetwork& model, std::size_t count, std::string_view nou
       inputs.resize(std::min(count - first, planned + 2 * pool.size()));
       pool.for_ranges(inputs.size() - planned, 1, [&](std::size_t begin, std::size_t end) {
         for (std::size_t i = planned + begin; i < planned + end; ++i) {
-          inputs[i].plan = naming_input(noun, first + i, [&] {
-            Plan made = plan(first + i);
-            if (made.truncated) require_truncation_allowed(model.overflow, model.max_length);
-            return made;
+          naming_input(noun, first + i, [&] {
+            inputs[i].plan = plan(first + i);
+            tokens += size_of(model, inputs[i].plan).tokens;
           });
-          for (const Plan::Window& window : inputs[i].plan.windows) tokens += window.ids.size();
         }
       });
     }

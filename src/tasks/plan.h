@@ -6,6 +6,7 @@
 
 #include "mpnet/matrix.h"
 #include "mpnet/progress.h"
+#include "mpnet/text_model.h"
 #include "mpnet/vectors.h"
 #include "tasks/text_network.h"
 
@@ -30,6 +31,9 @@ struct Plan {
   /// Takes them all together.
   std::function<void(Matrix& logits)> finish{};
 };
+
+/// Throws InputError if the input was cut, and the model's settings forbid that.
+InputSize size_of(const TextNetwork& model, const Plan& plan);
 
 /// Plans `count` inputs and runs them, on all the engine's threads. An InputError gets the `noun`
 /// and the input's number before it.

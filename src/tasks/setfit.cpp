@@ -17,6 +17,11 @@ Settings with_normalization(Settings settings, const Json& config) {
   return settings;
 }
 
+EmbedOptions for_body(bool pairs, const ClassifyOptions& options) {
+  if (pairs) fail<InputError>("a SetFit model classifies single texts, not pairs");
+  return {.truncate_left = options.truncate_left, .on_progress = options.on_progress};
+}
+
 class SetFitClassifier final : public TextClassifier::Model {
  public:
   SetFitClassifier(std::string_view model, const Settings& settings,
@@ -42,9 +47,8 @@ class SetFitClassifier final : public TextClassifier::Model {
   }
 
   Matrix logits(const Texts& texts, const Texts* second,
-                const ProgressCallback& on_progress) const override {
-    if (second != nullptr) fail<InputError>("a SetFit model classifies single texts, not pairs");
-    const Matrix vectors = body_.embed(texts, {.on_progress = on_progress});
+                const ClassifyOptions& options) const override {
+    const Matrix vectors = body_.embed(texts, for_body(second != nullptr, options));
     Matrix result(texts.size(), labels.size());
     for (std::size_t r = 0; r < texts.size(); ++r) {
       for (std::size_t c = 0; c < labels.size(); ++c) {
@@ -55,6 +59,13 @@ class SetFitClassifier final : public TextClassifier::Model {
     }
     return result;
   }
+
+  InputSize measure(std::string_view text, std::optional<std::string_view> second,
+                    const ClassifyOptions& options) const override {
+    return body_.measure(text, for_body(second.has_value(), options));
+  }
+
+  TextModel body() const override { return body_; }
 
   void to_probabilities(std::span<float> logits) const override {
     if (head_.kind == LogisticHead::Kind::one_against_the_rest) {

@@ -31,47 +31,54 @@ std::vector<Entity> entities_in(std::string_view text, std::span<const Offsets> 
   return entities;
 }
 
+Plan plan_of(const TextNetwork& model, std::string_view text, const TagOptions& options,
+             std::vector<Entity>& result) {
+  const Pieces pieces = model.tokenizer.split(text, OffsetUnit::bytes, true);
+  const std::vector<std::size_t> starts = word_starts(text, pieces);
+  Plan plan{.finish = [&model, &result, text, words = word_places(pieces, starts)](Matrix& logits) {
+    result = entities_in(text, words, logits, model.network.config());
+  }};
+  add_sliding_windows(model.tokenizer, model.max_length, pieces, starts, options.stride, plan);
+  return plan;
+}
+
 }  // namespace
 
 Tagger::Tagger(std::string_view model, const Settings& settings)
-    : model_(TextNetwork::load(model, settings, Head::token)) {
-  source_ = model_->source;
-}
+    : TextModel(TextNetwork::load(model, settings, Head::token)) {}
 
-std::vector<std::string> Tagger::labels() const { return model_->network.config().labels(); }
+std::vector<std::string> Tagger::labels() const { return network_->network.config().labels(); }
 
 std::vector<std::vector<Entity>> Tagger::tag(const Texts& texts, const TagOptions& options) const {
   std::vector<std::vector<Entity>> results(texts.size());
   const auto plan_for = [&](std::size_t i) {
-    const Pieces pieces = model_->tokenizer.split(texts[i], OffsetUnit::bytes, true);
-    const std::vector<std::size_t> starts = word_starts(texts[i], pieces);
-    Plan plan{.finish = [&, i, words = word_places(pieces, starts)](Matrix& logits) {
-      results[i] = entities_in(texts[i], words, logits, model_->network.config());
-    }};
-    add_sliding_windows(model_->tokenizer, model_->max_length, pieces, starts, options.stride,
-                        plan);
-    return plan;
+    return plan_of(*network_, texts[i], options, results[i]);
   };
-  run_plans(*model_, texts.size(), "text", plan_for, options.on_progress);
+  run_plans(*network_, texts.size(), "text", plan_for, options.on_progress);
   return results;
+}
+
+InputSize Tagger::measure(std::string_view text, const TagOptions& options) const {
+  std::vector<Entity> unused;
+  return size_of(*network_, plan_of(*network_, text, options, unused));
 }
 
 std::vector<std::vector<std::string>> Tagger::tag_words(
     const std::vector<std::vector<std::string>>& sentences, const TagOptions& options) const {
   std::vector<std::vector<std::string>> results(sentences.size());
   const auto plan_for = [&](std::size_t i) {
-    const Pieces pieces = model_->tokenizer.split(Words{sentences[i]}, OffsetUnit::none, true);
+    const Pieces pieces = network_->tokenizer.split(Words{sentences[i]}, OffsetUnit::none, true);
     const std::vector<std::size_t> starts = first_pieces(pieces);
     results[i].assign(sentences[i].size(), "O");
     Plan plan{.take = [&, i, starts, words = pieces.words](std::size_t row,
                                                            std::span<const float> logits) {
-      results[i][words[starts[row]]] = model_->network.config().label(top_k(logits, 1)[0].index);
+      results[i][words[starts[row]]] = network_->network.config().label(top_k(logits, 1)[0].index);
     }};
-    add_sliding_windows(model_->tokenizer, model_->max_length, pieces, starts, options.stride,
+    add_sliding_windows(network_->tokenizer, network_->max_length, pieces, starts, options.stride,
                         plan);
     return plan;
   };
-  run_plans(*model_, sentences.size(), "sentence", plan_for, options.on_progress);
+  run_plans(*network_, sentences.size(), "sentence", plan_for, options.on_progress);
   return results;
 }
 

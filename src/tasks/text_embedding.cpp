@@ -23,25 +23,27 @@ class TextEmbedding::Model {
  public:
   Model(Engine engine, EmbeddingFiles files, const Settings& given)
       : recipe(std::move(files.recipe)),
-        settings(with_length(given, recipe.max_length)),
         checkpoint(files.checkpoint.read()),
-        text(std::move(engine), checkpoint, Head::none, std::move(files.tokenizer), settings,
-             files.source),
+        text(std::move(engine), checkpoint, Head::none, std::move(files.tokenizer),
+             with_length(given, recipe.max_length), files.source),
+        settings(text.settings),
         head(recipe, text.network.config().hidden_size, text.network.engine().ops()) {}
 
   EmbeddingCall call(const EmbeddingConfig& config, const EmbedOptions& options) const {
+    const std::optional<bool> normalize =
+        options.normalize ? options.normalize : settings.normalize;
     return {.model = text,
             .head = head,
-            .ending = head.ending(config.truncate_dim, options.normalize || normalizes()),
+            .ending = head.ending(config.truncate_dim, normalize),
             .prompt = prompt_for(config, settings, options),
             .pool_prompt = recipe.pool_prompt,
             .max_length = recipe.length_for(options.role).value_or(config.max_length),
+            .truncate_left = options.truncate_left,
+            .add_special_tokens = options.add_special_tokens,
             .overflow = settings.overflow,
             .stride = settings.stride,
             .on_progress = options.on_progress};
   }
-
-  bool normalizes() const { return settings.normalize == true; }
 
   // Pooling averages out the rounding that single tokens would show.
   const Network& network_for_tokens() const {
@@ -56,9 +58,9 @@ class TextEmbedding::Model {
   }
 
   const EmbeddingRecipe recipe;
-  const Settings settings;
   const Checkpoint checkpoint;
   const TextNetwork text;
+  const Settings& settings;
   const EmbeddingHead head;
 
  private:
@@ -70,9 +72,9 @@ TextEmbedding::TextEmbedding(std::string_view model, const Settings& settings) {
   Engine engine(settings, Use::embeddings);  // First, so that a wrong setting costs no download.
   model_ = std::make_shared<Model>(
       std::move(engine), EmbeddingFiles(*open_model(model, settings), settings), settings);
-  source_ = model_->text.source;
+  TextModel::operator=(TextModel({model_, &model_->text}));
   config_ = model_->recipe.config;
-  config_.max_length = model_->text.max_length;
+  config_.max_length = max_length_;
 }
 
 Matrix TextEmbedding::embed(const Texts& texts, const EmbedOptions& options) const {
@@ -96,7 +98,7 @@ Chunks TextEmbedding::embed_chunks(const Texts& texts, const EmbedOptions& optio
 
 std::vector<Matrix> TextEmbedding::embed_tokens(const Texts& texts,
                                                 const EmbedOptions& options) const {
-  if (options.normalize || model_->settings.overflow == Overflow::mean)
+  if (options.normalize == true || overflow() == Overflow::mean)
     fail<InputError>("tokens' vectors can be neither normalized nor averaged over chunks");
   return mpnet::embed_tokens(model_->call(config_, options), model_->network_for_tokens(), texts);
 }
@@ -115,9 +117,13 @@ std::size_t TextEmbedding::token_count(std::string_view text) const {
          special_token_count(false);
 }
 
-void TextEmbedding::check(std::string_view text, const EmbedOptions& options) const {
+InputSize TextEmbedding::measure(std::string_view text, const EmbedOptions& options) const {
   const EmbeddingCall call = model_->call(config_, options);
-  if (call.encode(text).truncated) require_truncation_allowed(call.overflow, call.max_length);
+  const Encoding encoding = call.encode(text);
+  if (encoding.truncated && call.overflow == Overflow::mean)
+    return {.tokens = tokens_in_chunks(call, text)};
+  call.require_usable(encoding);
+  return {.tokens = encoding.ids.size(), .truncated = encoding.truncated};
 }
 
 std::map<std::string, std::string> TextEmbedding::describe(const EmbedOptions& options) const {
@@ -135,14 +141,11 @@ std::map<std::string, std::string> TextEmbedding::describe(const EmbedOptions& o
           {"prompt", call.prompt},
           {"pooling", pooling},
           {"dimension", std::to_string(call.ending.dimension)},
-          {"normalize", call.ending.unit_length            ? "yes"
-                        : model_->recipe.ends_normalized() ? "before truncating"
-                                                           : "no"},
+          {"normalize", call.ending.unit_length ? "yes"
+                        : call.ending.last_module && model_->recipe.ends_normalized()
+                            ? "before truncating"
+                            : "no"},
           {"similarity", std::string(to_string(config_.similarity))}};
-}
-
-MPNetTokenizer TextEmbedding::tokenizer() const {
-  return {{model_, &model_->text.tokenizer}, model_->settings};
 }
 
 TextEmbedding TextEmbedding::with(EmbeddingConfig config) const {
@@ -150,6 +153,7 @@ TextEmbedding TextEmbedding::with(EmbeddingConfig config) const {
   if (config.truncate_dim == 0) fail<InputError>("truncate_dim is 0, but must be at least 1");
   prompt_for(config, {}, {});
   TextEmbedding changed = *this;
+  changed.max_length_ = config.max_length;
   changed.config_ = std::move(config);
   return changed;
 }
@@ -157,7 +161,7 @@ TextEmbedding TextEmbedding::with(EmbeddingConfig config) const {
 void TextEmbedding::save_pretrained(const std::filesystem::path& folder) const {
   const Model& model = *model_;
   if (model.settings.prompt || overflow() == Overflow::mean ||
-      (model.normalizes() && dimension() < model.head.dimension())) {
+      (model.settings.normalize == true && dimension() < model.head.dimension())) {
     fail<InputError>(
         "a folder cannot hold the settings prompt, overflow 'mean', or normalize after "
         "truncate_dim; load the model without them to save it");
@@ -171,15 +175,7 @@ void TextEmbedding::save_pretrained(const std::filesystem::path& folder) const {
 }
 
 std::size_t TextEmbedding::dimension() const {
-  return model_->head.ending(config_.truncate_dim, false).dimension;
-}
-Overflow TextEmbedding::overflow() const { return model_->settings.overflow; }
-std::size_t TextEmbedding::threads() const { return model_->text.network.engine().pool().size(); }
-ComputeType TextEmbedding::compute_type() const {
-  return model_->text.network.engine().compute_type();
-}
-std::string_view TextEmbedding::instruction_set() const {
-  return model_->text.network.engine().instruction_set();
+  return model_->head.ending(config_.truncate_dim, std::nullopt).dimension;
 }
 
 }  // namespace mpnet

@@ -40,7 +40,7 @@ TextNetwork::TextNetwork(Engine engine, Checkpoint checkpoint, Head head, Tokeni
       network(std::move(engine), std::move(checkpoint), head),
       max_length(choose_max_length(network.config(), settings.max_length,
                                    tokenizer.spec().model_max_length)),
-      overflow(settings.overflow),
+      settings(settings),
       source(std::move(source)) {
   require_vectors_for(tokenizer, network.config());
 }

@@ -35,7 +35,7 @@ class TextNetwork {
   const Tokenizer tokenizer;
   const Network network;
   const std::size_t max_length;
-  const Overflow overflow;
+  const Settings settings;
   const LazySource source;
 };
 

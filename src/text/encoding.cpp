@@ -49,7 +49,7 @@ std::vector<Offsets> windows_of(const TokenizerSpec& spec, std::size_t count, st
                                 const TokenizeOptions& options) {
   std::vector<Offsets> windows = options.overflow ? windows_over(count, length, options.stride)
                                                   : std::vector{Offsets{0, length}};
-  if (spec.truncate_left) {
+  if (options.truncate_left.value_or(spec.truncate_left)) {
     for (Offsets& window : windows) window = {count - window.end, count - window.begin};
   }
   return windows;
@@ -179,8 +179,8 @@ Encoding cut_and_wrap(const TokenizerSpec& spec, const Pieces& first, const Piec
 Encoding encode(const Tokenizer& tokenizer, const TokenizerInput& input,
                 const TokenizeOptions& options) {
   const std::size_t budget = budget_of(options, input.second.has_value());
-  const std::size_t enough =
-      options.overflow || tokenizer.spec().truncate_left ? Tokenizer::kAll : budget;
+  const bool left = options.truncate_left.value_or(tokenizer.spec().truncate_left);
+  const std::size_t enough = options.overflow || left ? Tokenizer::kAll : budget;
   const auto split = [&](const TokenizerInput::Text& text, std::size_t count) {
     return tokenizer.split(text, options.offsets, options.word_ids, count);
   };

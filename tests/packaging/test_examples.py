@@ -9,6 +9,7 @@ import sys
 import pytest
 from command import BINARY, mpnet
 from heads import ANSWER, CHOICE, MLM, SEQUENCE, TAGS, TEXTS, TOKEN, labelled, write_text_model
+from serving import Server
 
 from public_data import ROOT, write_texts
 
@@ -21,8 +22,8 @@ MODELS = {
     "chooser": (CHOICE, 1),
     "masked-lm": (MLM, 2),
 }
-# What runs this test, and what test_installs.py runs.
-SETTING_UP = ("scripts/test", "sudo apt-get", "pip install", "cmake -S")
+# What runs this test, what the fixture `served` runs, and what test_installs.py runs.
+SETTING_UP = ("scripts/test", "scripts/mpnet serve", "sudo apt-get", "pip install", "cmake -S")
 
 
 def blocks(page):
@@ -72,20 +73,28 @@ def run_here(run, files, tmp_path):
     return lambda *command: run(*command, cwd=folder, env=variables, input="")
 
 
+@pytest.fixture(scope="module")
+def served(real_model):
+    """Points an example at a server of the default model."""
+    real_model()
+    with Server(model=None) as server:
+        yield lambda code: code.replace("127.0.0.1:8080", f"127.0.0.1:{server.port}")
+
+
 def test_every_example_is_of_a_kind_that_is_run():
     kinds = {kind for page in PAGES for kind, _ in blocks(page)}
     assert kinds == {"sh", "python", "cpp", "cmake"}
 
 
 @pytest.mark.parametrize("codes", examples("sh"))
-def test_commands(run_here, codes):
+def test_commands(run_here, served, codes):
     lines = [line for line in "".join(codes).splitlines() if not line.startswith(SETTING_UP)]
-    run_here("bash", "-euo", "pipefail", "-c", "\n".join(lines))
+    run_here("bash", "-euo", "pipefail", "-c", served("\n".join(lines)))
 
 
 @pytest.mark.parametrize("codes", examples("python"))
-def test_python(run_here, codes):
-    run_here(sys.executable, "-c", "".join(codes))
+def test_python(run_here, served, codes):
+    run_here(sys.executable, "-c", served("".join(codes)))
 
 
 @pytest.mark.parametrize("codes", examples("cpp"))

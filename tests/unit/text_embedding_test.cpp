@@ -32,6 +32,28 @@ TEST(TextEmbedding, TakesTextsInEveryUsualForm) {
   EXPECT_EQ(model.embed({}), Matrix(0, model.dimension()));
 }
 
+TEST(TextEmbedding, MeasuresWhatItThenComputes) {
+  for (const Overflow overflow : {Overflow::truncate, Overflow::mean}) {
+    const TextEmbedding model(MPNET_TINY_MODEL, {.max_length = 40, .overflow = overflow});
+    for (const std::string& text : random_texts(50)) {
+      Progress done;
+      model.embed(text,
+                  {.prompt_name = "query", .on_progress = [&](const Progress& p) { done = p; }});
+      const InputSize size = model.measure(text, {.prompt_name = "query"});
+      EXPECT_EQ(size.tokens, done.tokens);
+      EXPECT_EQ(size.truncated, done.truncated == 1);
+    }
+  }
+}
+
+TEST(TextEmbedding, ACallCanChangeTheNormalization) {
+  const TextEmbedding unit(MPNET_TINY_MODEL);
+  const TextEmbedding plain(MPNET_TINY_MODEL, {.normalize = false});
+  EXPECT_NE(unit.embed("the ferry"), plain.embed("the ferry"));
+  EXPECT_EQ(unit.embed("the ferry", {.normalize = false}), plain.embed("the ferry"));
+  EXPECT_EQ(plain.embed("the ferry", {.normalize = true}), unit.embed("the ferry"));
+}
+
 TEST(TextEmbedding, CountsTokensUncut) {
   const TextEmbedding model(MPNET_TINY_MODEL, {.max_length = 4});
   EXPECT_EQ(model.token_count(""), 2);
