@@ -82,8 +82,9 @@ class Flags {
   Flags& prompt_name();
   Flags& stride(const std::string& help = "Tokens that windows share; default: 128");
 
- private:
   static std::size_t whole_number(const std::string& text, std::size_t least);
+
+ private:
   static double real_number(const std::string& text);
 
   CLI::App& command_;

@@ -104,11 +104,11 @@ void add_head_commands(CLI::App& app, Arguments& a) {
 
 void add_train_command(CLI::App& app, Arguments& a) {
   TrainOptions& options = a.training;
-  add_command(app, a, "train", train, "Fine-tune a model, or train one from random weights")
-      .parsed("task", "TASK", "classify, regress, tag, answer, choose, mlm or embed",
+  add_command(app, a, "train", train, "Fine-tune a model, pre-train one, or distil it into a smaller one")
+      .parsed("task", "TASK", "classify, regress, tag, answer, choose, mlm, embed, pretrain or distill",
               [&](const std::string& name) { a.task = parse_task(name); }).required()
       .group("Input and output")
-      .text("--train", "FILE", a.input, "The examples").required()
+      .text("--train", "FILE", a.input, "The examples, or plain texts for mlm, pretrain and distill").required()
       .text("--eval", "FILE", a.eval, "Others, to score each epoch on and keep the best")
       .text("-o,--output", "FOLDER", a.output, "For the model, its log and its chart").required()
       .toggle("--overwrite", options.overwrite, "Replace a model that is there, at the end")
@@ -117,18 +117,25 @@ void add_train_command(CLI::App& app, Arguments& a) {
       .toggle("--json", a.json, "Print the result as one JSON object")
       .group("Training")
       .text("--config", "FILE", a.config, "A config.json for random weights; -m gives the tokenizer")
+      .parsed("--layers", "N|I,J,...", "For distill: so many of the teacher's (-m), or these; default: half",
+              [&](const std::string& text) {
+                if (text.find(',') == std::string::npos) return void(options.layers = Flags::whole_number(text, 1));
+                for (const std::string& layer : CLI::detail::split(text, ','))
+                  options.kept_layers.push_back(Flags::whole_number(layer, 0));
+              })
+      .text("--student", "ID|FOLDER", options.student, "For distill: a model to start from instead")
       .parsed("--labels", "NAME,NAME", "Every class or tag in order, for files that number them",
               [&](const std::string& names) { options.labels = CLI::detail::split(names, ','); })
       .toggle("--freeze-encoder", options.freeze_encoder, "Train the head alone, which is far faster")
-      .count("--epochs", options.epochs, "Default: 3, or 1 for embed, and more for few examples")
+      .count("--epochs", options.epochs, "Default: 3, or 1 for embed, pretrain and distill; more for little data")
       .count("--max-steps", options.max_steps, "Without --epochs, exactly so many")
-      .count("--batch-size", options.batch_size, "Examples a step; default: 16, or 32 for matching pairs")
+      .count("--batch-size", options.batch_size, "Examples a step; default: 16, or 32 for matching pairs and distill")
       .number("--learning-rate", options.learning_rate, "Default: 2e-5 to 1e-4, by the task")
       .number("--head-learning-rate", options.head_learning_rate, "Default: 3e-3 for a new head, unless it is fitted first")
       .number("--warmup", options.warmup, "The share of steps with a rising rate; default: 0.06")
       .number("--weight-decay", options.weight_decay, "Default: 0.01")
       .number("--max-grad-norm", options.max_grad_norm, "Default: 1; 0 for no clipping")
-      .number("--dropout", options.dropout, "Default: the model's, but 0 for regress")
+      .number("--dropout", options.dropout, "Default: the model's, but 0 for regress and distill")
       .count("--seed", options.seed, "Default: 0", 0)
       .action("--no-shuffle", "Keep the file's order", [&] { options.shuffle = false; })
       .group("Reading tables").reading("--", a.reading).labelled_fields()

@@ -30,6 +30,38 @@ void note_evaluation(const TrainedModel& model) {
   note(line);
 }
 
+JsonObject figures_of(const Comparison::Model& model) {
+  JsonObject figures{{"parameters", model.parameters},
+                     {"texts_per_second", model.texts_per_second}};
+  for (const auto& [name, value] : model.evaluation.value_or(Evaluation{}).metrics)
+    figures[name] = value;
+  return figures;
+}
+
+std::string comparison_report(const Comparison& comparison, bool json, JsonObject result) {
+  const JsonObject teacher = result["teacher"] = figures_of(comparison.teacher);
+  const JsonObject student = result["student"] = figures_of(comparison.student);
+  result.update({{"cosine", comparison.cosine},
+                 {"texts", comparison.texts},
+                 {"held_out", comparison.held_out}});
+  if (comparison.agreement) result["agreement"] = *comparison.agreement;
+  if (json) return json_line(result);
+
+  std::string table = fmt::format("{:<18}{:>12}{:>12}{:>9}\n", "", "teacher", "student", "ratio");
+  for (const auto& figure : teacher.items()) {
+    const double theirs = figure.value();
+    const double ours = student[figure.key()];
+    const int digits = figure.key() == "parameters" || figure.key() == "texts_per_second" ? 0 : 4;
+    table += fmt::format("{0:<18}{1:>12.{4}f}{2:>12.{4}f}{3:>9.3f}\n", figure.key(), theirs, ours,
+                         ours / theirs, digits);
+  }
+  table += fmt::format("{:<30}{:>12.4f}\n", "cosine to the teacher", comparison.cosine);
+  if (comparison.agreement)
+    table += fmt::format("{:<30}{:>12.4f}\n", "agreement", *comparison.agreement);
+  return table + fmt::format("Speed and likeness are on {} {} texts.\n", comparison.texts,
+                             comparison.held_out ? "held-out" : "training");
+}
+
 }  // namespace
 
 void train(const Arguments& arguments) {
@@ -37,10 +69,10 @@ void train(const Arguments& arguments) {
   options.model = arguments.model;
   options.settings = arguments.settings;
   if (arguments.config) options.config = MPNetConfig::from_json_file(*arguments.config);
-  TrainingData data{
-      read_examples(arguments.task, input_path(arguments), example_options(arguments))};
-  if (arguments.eval)
-    data.eval = read_examples(arguments.task, *arguments.eval, example_options(arguments));
+  TrainingData data{.train_file = input_path(arguments),
+                    .eval_file = arguments.eval.value_or(""),
+                    .reading = example_options(arguments)};
+  if (arguments.eval == "") throw UsageError("--eval is empty");
   const std::string folder = arguments.output.value_or("");
   Trainer trainer(arguments.task, std::move(data), folder, std::move(options));
 
@@ -56,6 +88,7 @@ void train(const Arguments& arguments) {
 
   note(fmt::format("{} holds the model of epoch {}, step {}", folder, model.epoch, model.step));
   const JsonObject result{{"folder", folder}, {"epoch", model.epoch}, {"step", model.step}};
+  if (model.comparison) return print(comparison_report(*model.comparison, arguments.json, result));
   if (model.evaluation) return print(evaluation_report(*model.evaluation, arguments.json, result));
   if (arguments.json) print(json_line(result));
 }

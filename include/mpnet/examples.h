@@ -1,6 +1,6 @@
 #pragma once
 
-// Labelled data, for training and for evaluation.
+// Examples, for training and for evaluation.
 
 #include <cstddef>
 #include <filesystem>
@@ -14,7 +14,7 @@
 
 namespace mpnet {
 
-enum class Task { classify, regress, tag, answer, choose, mlm, embed, search };
+enum class Task { classify, regress, tag, answer, choose, mlm, embed, search, pretrain, distill };
 
 /// Throws InputError for any other name. "sts" means `embed`, and "retrieval" `search`.
 Task parse_task(std::string_view name);
@@ -29,6 +29,8 @@ std::string_view to_string(Task task);
 /// | choose   | The prompt and the choices               | `choice`                        |
 /// | mlm      | A text                                   |                                 |
 /// | embed    | A text, its match, and any that are not  | Or else two texts and a `score` |
+/// | pretrain | A text                                   |                                 |
+/// | distill  | A text, or a pair                        |                                 |
 struct Example {
   std::vector<std::string> texts{};
   std::vector<std::string> labels{};

@@ -18,14 +18,19 @@
 
 namespace mpnet {
 
+/// Each set is either examples in memory or a file of them.
 struct TrainingData {
-  Examples train;
+  Examples train{};
   Examples eval{};  ///< If there are any, each epoch's model is scored, and the best is kept.
+
+  std::filesystem::path train_file{};  ///< For `pretrain` and `distill` it may exceed memory.
+  std::filesystem::path eval_file{};
+  ExampleOptions reading{};
 };
 
 /// What is left unset gets a value that suits the task, the model and the amount of data.
 struct TrainOptions {
-  std::string model{kDefaultModel};
+  std::string model{kDefaultModel};  ///< For `distill`, the teacher.
   Settings settings{};
   /// Starts from random weights of this shape. The model then gives only the tokenizer.
   std::optional<MPNetConfig> config{};
@@ -33,6 +38,11 @@ struct TrainOptions {
   std::vector<std::string> labels{};
   /// Runs the encoder once over the data, and trains the head alone.
   bool freeze_encoder = false;
+
+  // For `distill`, the student is one of these or `config`, and by default half of the layers.
+  std::optional<std::size_t> layers{};     ///< So many of the teacher's first and last.
+  std::vector<std::size_t> kept_layers{};  ///< These of them, counted from 0.
+  std::optional<std::string> student{};    ///< A folder or a hub id.
 
   std::optional<std::size_t> epochs{};
   std::optional<std::size_t> max_steps{};   ///< Without `epochs`, it runs exactly so many.
@@ -65,11 +75,28 @@ struct TrainingStep {
   double seconds = 0;
 };
 
+/// A student beside its teacher.
+struct Comparison {
+  struct Model {
+    std::size_t parameters = 0;
+    double texts_per_second = 0;
+    std::optional<Evaluation> evaluation{};
+  };
+
+  Model teacher{};
+  Model student{};
+  std::size_t texts = 0;              ///< Those that the speeds and the figures below are from.
+  bool held_out = true;               ///< False if the corpus was too small to keep any back.
+  double cosine = 0;                  ///< The mean, between their vectors or their logits.
+  std::optional<double> agreement{};  ///< For classes: the share with the same decision.
+};
+
 /// The model after one step.
 struct TrainedModel {
   std::size_t step = 0;
   std::size_t epoch = 0;
   std::optional<Evaluation> evaluation{};
+  std::optional<Comparison> comparison{};  ///< At the end of `distill`.
 };
 
 /// An exception from any of these stops the run, whose state is then saved.
@@ -78,11 +105,15 @@ struct TrainingCallbacks {
   std::function<void(const TrainedModel&)> on_evaluation{};
   /// What was chosen, cut or resumed, in sentences for the user.
   std::function<void(const std::string&)> on_note{};
-  /// During an evaluation, and a frozen encoder's one pass.
+  /// During an evaluation, and the one pass of a frozen encoder or a teacher.
   ProgressCallback on_progress{};
 };
 
-/// Fine-tunes a model into a folder that we, and transformers or sentence-transformers, can load.
+/// The task that a run's `eval` examples are for: the teacher's for `distill`, `mlm` for
+/// `pretrain`, and otherwise the same.
+Task evaluation_task(Task task, const TrainOptions& options);
+
+/// Trains a model into a folder that we, and transformers or sentence-transformers, can load.
 /// The same options give the same bits with any number of threads, however often the run is
 /// stopped and resumed.
 class Trainer {

@@ -1,4 +1,4 @@
-"""Fine-tuning, from files or from records in memory."""
+"""Fine-tuning, pre-training and distillation, from files or from records in memory."""
 
 from __future__ import annotations
 
@@ -29,8 +29,10 @@ Data: TypeAlias = Path | Iterable[Mapping[str, Any] | str] | Mapping[str, Any]
 class TrainOptions(ExampleOptions, EmbeddingSettings, total=False):
     """The flags of `mpnet train`. Here `batch_size` counts examples."""
 
-    model: Path
+    model: Path  # For distill, the teacher.
     config: MPNetConfig | Path | None
+    layers: int | list[int] | None  # So many of the teacher's, or these.
+    student: Path | None
     labels: Sequence[str] | None
     freeze_encoder: bool
     epochs: int | None
@@ -61,10 +63,26 @@ class Step(TypedDict):
     seconds: float
 
 
+class ComparedModel(TypedDict):
+    parameters: int
+    texts_per_second: float
+    metrics: dict[str, float]  # Empty without `eval`.
+
+
+class Comparison(TypedDict):
+    teacher: ComparedModel
+    student: ComparedModel
+    texts: int  # Those that the speeds and the figures below are from.
+    held_out: bool  # False if the corpus was too small to keep any back.
+    cosine: float  # The mean, between their vectors or their logits.
+    agreement: float | None  # For classes: the share with the same decision.
+
+
 class TrainedModel(TypedDict):
     step: int
     epoch: int
     metrics: dict[str, float]  # Empty without `eval`.
+    comparison: Comparison | None  # At the end of distill.
 
 
 def _records(data: Any, name: str) -> Iterable[Any]:
@@ -125,12 +143,14 @@ class _Reporter:
 
 
 class Trainer:
-    """Fine-tunes a model into `output`, a folder that transformers or sentence-transformers can
+    """Trains a model into `output`, a folder that transformers or sentence-transformers can
     load too. Making one checks every example and loads the model, but writes nothing."""
 
     def __init__(
         self,
-        task: Literal["classify", "regress", "tag", "answer", "choose", "mlm", "embed"],
+        task: Literal[
+            "classify", "regress", "tag", "answer", "choose", "mlm", "embed", "pretrain", "distill"
+        ],
         train: Data,
         output: Path,
         *,
@@ -162,7 +182,10 @@ class Trainer:
             return call
 
         result = self._core.train(
-            both(reporter.step, on_step), both(reporter.evaluation, on_evaluation), both(note, None)
+            both(reporter.step, on_step),
+            both(reporter.evaluation, on_evaluation),
+            both(note, None),
+            ProgressBar("encoding", "texts") if progress else None,
         )
         return cast(TrainedModel, result)
 

@@ -7,11 +7,36 @@ from typing import Any
 
 import numpy as np
 from references import load_model
-from torch_training import embedding_student, head_student, losses_under_dropout, train
+from torch_small_models import logit_student, pretraining_student, vector_student
+from torch_training import (
+    Record,
+    Student,
+    embedding_student,
+    head_student,
+    losses_under_dropout,
+    train,
+)
 
 sys.path.append(str(Path(__file__).parents[2] / "tests/cli"))
 from checkpoints import FIXTURES
-from lessons import DROPOUT, LESSONS, OPTIONS
+from lessons import DROPOUT, LESSONS, OPTIONS, Lesson
+
+
+def student_for(lesson: Lesson, folder: Path, options: Record) -> Student:
+    model = load_model(lesson.kind, folder) if lesson.kind else None
+    if lesson.task not in ("pretrain", "distill"):
+        if model is None:
+            return embedding_student(folder, lesson.records)
+        return head_student(lesson.task, model, folder, lesson.records, options)
+    inputs = [
+        record.get("text") or (record["sentence1"], record["sentence2"])
+        for record in lesson.records
+    ]
+    if lesson.task == "pretrain":
+        return pretraining_student(model, folder, inputs, options["max_length"])
+    if model is None:
+        return vector_student(folder, inputs, options["layers"])
+    return logit_student(model, folder, inputs, options["layers"])
 
 
 def main() -> None:
@@ -19,11 +44,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         for name, lesson in LESSONS.items():
             folder, options = lesson.write(Path(scratch) / name), OPTIONS | lesson.options
-            if lesson.kind:
-                model = load_model(lesson.kind, folder)
-                student = head_student(lesson.task, model, folder, lesson.records, options)
-            else:
-                student = embedding_student(folder, lesson.records)
+            student = student_for(lesson, folder, options)
             if name in DROPOUT["lessons"]:
                 size, rate, draws = options["batch_size"], DROPOUT["rate"], DROPOUT["draws"]
                 drawn = losses_under_dropout(student, size, rate, draws)

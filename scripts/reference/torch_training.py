@@ -44,21 +44,32 @@ def subkey(key: int, index: int) -> int:
     return bits ^ bits >> 31
 
 
-def masked(tokenizer: PreTrainedTokenizerBase, sample: Record, step: int, index: int) -> Record:
-    """The masks are random, so these follow our own draws for seed 0."""
+def hidden_places(
+    tokenizer: PreTrainedTokenizerBase, ids: list[int], step: int, index: int
+) -> dict[int, int]:
+    """The places to predict, in order, and what each shows. These are our draws for seed 0."""
     key = subkey(subkey(subkey(0, 2), step), index)
     draws = (subkey(key, i) for i in count())
-    ids, special = list(sample["input_ids"]), tokenizer.all_special_ids
+    special, size = tokenizer.all_special_ids, len(tokenizer)
     rows = [row for row, id_ in enumerate(ids) if id_ not in special]
     for left in range(len(rows), 1, -1):
         other = next(draws) % left
         rows[left - 1], rows[other] = rows[other], rows[left - 1]
-    labels = [-100] * len(ids)
+    shown = {}
     for row in rows[: max(1, (15 * len(rows) + 50) // 100)]:
-        labels[row], way, other = ids[row], next(draws) % 10, next(draws) % len(tokenizer)
-        if way < 8 or (way == 8 and other not in special):
-            ids[row] = tokenizer.mask_token_id if way < 8 else other
-    return {"input_ids": ids, "labels": labels}
+        way, other = next(draws) % 10, next(draws) % size
+        replaced = other if way == 8 and other not in special else ids[row]
+        shown[row] = tokenizer.mask_token_id if way < 8 else replaced
+    return shown
+
+
+def masked(tokenizer: PreTrainedTokenizerBase, sample: Record, step: int, index: int) -> Record:
+    ids = sample["input_ids"]
+    shown = hidden_places(tokenizer, ids, step, index)
+    return {
+        "input_ids": [shown.get(row, id_) for row, id_ in enumerate(ids)],
+        "labels": [id_ if row in shown else -100 for row, id_ in enumerate(ids)],
+    }
 
 
 def answer_windows(

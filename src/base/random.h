@@ -3,6 +3,7 @@
 // Random numbers that are the same on every platform and in every release, since a training run
 // that is resumed must see the batches and the masks that it would have seen.
 
+#include <bit>
 #include <cstdint>
 #include <utility>
 #include <vector>
@@ -15,6 +16,21 @@ constexpr std::uint64_t subkey(std::uint64_t key, std::uint64_t index) {
   bits = (bits ^ bits >> 30) * 0xbf58476d1ce4e5b9;
   bits = (bits ^ bits >> 27) * 0x94d049bb133111eb;
   return bits ^ bits >> 31;
+}
+
+/// Element `index` of a random order of [0, count), which takes no memory. A Feistel network
+/// permutes a range of whole bits, and is applied again until the result is within the count.
+constexpr std::uint64_t permuted(std::uint64_t index, std::uint64_t count, std::uint64_t key) {
+  constexpr int kRounds = 6;
+  const auto half = static_cast<int>(std::bit_width(count) + 1) / 2;
+  const std::uint64_t mask = (std::uint64_t{1} << half) - 1;
+  do {
+    for (int round = 0; round < kRounds; ++round) {
+      const std::uint64_t low = index & mask;
+      index = low << half | ((index >> half ^ subkey(subkey(key, round), low)) & mask);
+    }
+  } while (index >= count);
+  return index;
 }
 
 class Random {

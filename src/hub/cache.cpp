@@ -1,8 +1,5 @@
 #include "hub/cache.h"
 
-#include <sys/file.h>
-
-#include <cerrno>
 #include <fstream>
 
 #include "io/file.h"
@@ -17,13 +14,9 @@ const fs::path& with_parents(const fs::path& path) {
   return path;
 }
 
-// The system releases it when the file closes, even if the process is killed.
 File lock(const fs::path& path, FunctionRef<void()> wait) {
   File file(with_parents(path), "abe");
-  while (flock(file.descriptor(), LOCK_EX | LOCK_NB) != 0) {
-    if (errno != EWOULDBLOCK) file.fail_to("lock");
-    wait();
-  }
+  while (!file.try_lock()) wait();
   return file;
 }
 

@@ -1,5 +1,6 @@
 #include "io/file.h"
 
+#include <sys/file.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -52,6 +53,15 @@ File::File(const fs::path& path, const char* mode, std::string name)
 File::File(std::FILE* stream, std::string name)
     : stream_(stream, [](std::FILE*) { return 0; }), name_(std::move(name)) {}
 
+File File::unnamed_near(const fs::path& path) {
+  fs::path folder = fs::absolute(path);
+  for (std::error_code absent; !fs::is_directory(folder, absent);) folder = folder.parent_path();
+  const fs::path name = temporary_beside(folder / "");
+  File file(name, "w+bxe", "a temporary file in " + folder.string());
+  unlink(name.c_str());
+  return file;
+}
+
 File File::standard_input() { return {stdin, "standard input"}; }
 File File::standard_output() { return {stdout, "standard output"}; }
 
@@ -72,6 +82,16 @@ std::string File::read_all() {
   return bytes;
 }
 
+void File::read_at(std::size_t offset, std::span<std::byte> buffer) const {
+  const ssize_t count =
+      pread(descriptor(), buffer.data(), buffer.size(), static_cast<off_t>(offset));
+  if (count < 0) fail_to("read");
+  if (static_cast<std::size_t>(count) < buffer.size())
+    fail<FileError>("{} has been cut short", name_);
+}
+
+std::size_t File::size() const { return static_cast<std::size_t>(status_of(*this).st_size); }
+
 void File::write(std::string_view bytes) {
   if (bytes.empty()) return;
   if (std::fwrite(bytes.data(), 1, bytes.size(), stream_.get()) != bytes.size()) fail_to("write");
@@ -84,6 +104,16 @@ void File::flush() {
 void File::sync() {
   flush();
   if (fsync(descriptor()) != 0) fail_to("write");
+}
+
+void File::truncate(std::size_t size) const {
+  if (ftruncate(descriptor(), static_cast<off_t>(size)) != 0) fail_to("write");
+}
+
+bool File::try_lock() const {
+  const bool locked = flock(descriptor(), LOCK_EX | LOCK_NB) == 0;
+  if (!locked && errno != EWOULDBLOCK) fail_to("lock");
+  return locked;
 }
 
 void File::inherit_permissions(const fs::path& from) const {

@@ -19,6 +19,9 @@ class File {
   /// `mode` is fopen's. Errors call the file `name`, or else by its path.
   File(const std::filesystem::path& path, const char* mode, std::string name = {});
 
+  /// For writing and reading, in the nearest folder above `path` that exists. It has no name
+  /// there, so not even a kill leaves it behind.
+  static File unnamed_near(const std::filesystem::path& path);
   static File standard_input();
   static File standard_output();
 
@@ -28,12 +31,19 @@ class File {
   /// Fills as much of `buffer` as the file has left.
   std::string_view read(std::span<char> buffer);
   std::string read_all();
+  /// Fills all of `buffer`, from bytes that have been flushed. It does not move the position.
+  void read_at(std::size_t offset, std::span<std::byte> buffer) const;
+  std::size_t size() const;
 
   void write(std::string_view bytes);
   void stop_buffering() const { std::setvbuf(stream_.get(), nullptr, _IONBF, 0); }
   void flush();
   /// Also waits until the bytes are on the disk.
   void sync();
+  void truncate(std::size_t size) const;
+
+  /// False if another process has the lock. Closing the file releases it, even by a kill.
+  bool try_lock() const;
 
   /// Call it before writing, so that a private file's successor is never readable to others.
   void inherit_permissions(const std::filesystem::path& from) const;
@@ -47,6 +57,11 @@ class File {
   std::unique_ptr<std::FILE, int (*)(std::FILE*)> stream_;
   std::string name_;
 };
+
+template <class T>
+std::string_view raw_bytes(std::span<T> values) {
+  return {reinterpret_cast<const char*>(values.data()), values.size_bytes()};
+}
 
 /// Whether it is a pipe, a device or a socket.
 bool is_stream(const std::filesystem::path& path);

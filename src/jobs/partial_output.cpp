@@ -1,6 +1,5 @@
 #include "jobs/partial_output.h"
 
-#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -23,8 +22,7 @@ fs::path with_suffix(fs::path path, std::string_view suffix) { return path += su
 
 // A run that has just finished may have renamed the file between our opening and our locking it.
 void lock(const File& file, const fs::path& path) {
-  const bool locked = flock(file.descriptor(), LOCK_EX | LOCK_NB) == 0;
-  if (!locked && errno != EWOULDBLOCK) file.fail_to("lock");
+  const bool locked = file.try_lock();
   struct stat opened {};
   struct stat named {};
   if (!locked || fstat(file.descriptor(), &opened) != 0 || stat(path.c_str(), &named) != 0 ||
@@ -101,8 +99,7 @@ std::optional<JobState> PartialOutput::saved_state() const {
 
 void PartialOutput::start_at(std::span<const std::size_t> sizes) {
   for (std::size_t i = 0; i < files_.size(); ++i) {
-    if (ftruncate(files_[i].descriptor(), static_cast<off_t>(sizes[i])) != 0)
-      files_[i].fail_to("write");
+    files_[i].truncate(sizes[i]);
   }
 }
 

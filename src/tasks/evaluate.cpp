@@ -24,7 +24,11 @@ Evaluation evaluate(Task task, std::string_view model, const Settings& settings,
     case Task::choose:
       return evaluate_choose(call);
     case Task::mlm:
+    case Task::pretrain:
       return evaluate_mlm(call);
+    case Task::distill:
+      fail<InputError>(
+          "distill has no score of its own; evaluate the student on its teacher's task");
     case Task::embed:
     case Task::search:
       break;

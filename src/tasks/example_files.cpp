@@ -52,24 +52,25 @@ std::optional<std::size_t> first_answer_start(json answers) {
 
 class ExampleReader {
  public:
-  ExampleReader(Task task, const ExampleOptions& options) : task_(task), options_(options) {}
+  ExampleReader(Task task, const ExampleOptions& options, ExampleVisit visit)
+      : task_(task), options_(options), visit_(visit) {}
 
   void add(const Record& record, const std::string& place) {
     if (task_ == Task::answer && record.has("data") && !record.has(first(record, {"question"})))
       return add_squad(json::parse(record.json("data")), place.substr(0, place.rfind(", line")));
-    examples_.push_back(example_of(record));
-    examples_.back().place = place;
+    give(example_of(record), place);
   }
 
-  Examples finish() && {
-    check_examples(task_, examples_);
-    return std::move(examples_);
-  }
-
-  bool empty() const { return examples_.empty(); }
+  std::size_t count() const { return count_; }
 
  private:
   using Usual = std::initializer_list<const char*>;
+
+  void give(Example example, std::string place) {
+    if (count_++ == 0) paired_ = example.texts.size() == 2;
+    example.place = std::move(place);
+    visit_(std::move(example));
+  }
 
   std::string first(const Record& record, Usual usual) const {
     return field(record, options_.reading.column, usual);
@@ -107,7 +108,10 @@ class ExampleReader {
       }
       case Task::embed:
         return matched(record);
+      case Task::distill:
+        return {text_or_pair(record)};
       case Task::mlm:
+      case Task::pretrain:
       case Task::search:
         break;
     }
@@ -117,9 +121,8 @@ class ExampleReader {
   // The first record decides which.
   std::vector<std::string> text_or_pair(const Record& record) const {
     const bool usual_pair = record.has("text") ? record.has("text_pair") : record.has("sentence2");
-    const bool paired = examples_.empty()
-                            ? options_.second_column || (!options_.reading.column && usual_pair)
-                            : examples_[0].texts.size() == 2;
+    const bool paired =
+        count_ == 0 ? options_.second_column || (!options_.reading.column && usual_pair) : paired_;
     if (!paired) return {record.text(first(record, {"text"}))};
     return {record.text(first(record, {"sentence1", "text"})),
             record.text(second(record, {"sentence2", "text_pair"}))};
@@ -190,16 +193,15 @@ class ExampleReader {
     for (const json& article : articles) {
       for (const json& paragraph : list(article, "paragraphs")) {
         for (json question : list(paragraph, "qas")) {
-          const std::string name = fmt::format(
-              "question {}", question.contains("id") ? question["id"].dump()
-                                                     : fmt::to_string(examples_.size() + 1));
+          const std::string name =
+              fmt::format("question {}", question.contains("id") ? question["id"].dump()
+                                                                 : fmt::to_string(count_ + 1));
           if (question.is_object()) question["context"] = paragraph.value("context", json());
           try {
-            examples_.push_back(answered(*parse_record(question.dump())));
+            give(answered(*parse_record(question.dump())), fmt::format("{}, {}", file, name));
           } catch (const InputError& error) {
             fail<InputError>("{}: {}", name, error.what());
           }
-          examples_.back().place = fmt::format("{}, {}", file, name);
         }
       }
     }
@@ -207,11 +209,15 @@ class ExampleReader {
 
   Task task_;
   const ExampleOptions& options_;
-  Examples examples_;
+  ExampleVisit visit_;
+  std::size_t count_ = 0;
+  bool paired_ = false;
 };
 
 Table table_for(Task task, const std::filesystem::path& path, ReadOptions options) {
-  if (task == Task::mlm) return Table::of_texts(path, options);
+  if (task == Task::mlm || task == Task::pretrain) return Table::of_texts(path, options);
+  if (task == Task::distill && !options.column)
+    return {path, options, {"text", "sentence1"}, {}, true};
   const std::string extension = extension_of(path);
   if (task == Task::tag && !options.format && !options.delimiter && extension == ".txt")
     options.format = TextFormat::conll;
@@ -225,21 +231,31 @@ Table table_for(Task task, const std::filesystem::path& path, ReadOptions option
 
 }  // namespace
 
-Examples read_examples(Task task, const std::filesystem::path& path,
-                       const ExampleOptions& options) {
-  ExampleReader reader(task, options);
+void for_each_example(Task task, const std::filesystem::path& path, const ExampleOptions& options,
+                      ExampleVisit visit) {
+  ExampleReader reader(task, options, visit);
   for_each_placed_record(
       table_for(task, path, options.reading),
       [&](const Record& record, const std::string& place) { reader.add(record, place); });
-  if (reader.empty()) fail<InputError>("{} has no records", path.string());
-  return std::move(reader).finish();
+  if (reader.count() == 0) fail<InputError>("{} has no records", path.string());
+}
+
+Examples read_examples(Task task, const std::filesystem::path& path,
+                       const ExampleOptions& options) {
+  Examples examples;
+  for_each_example(task, path, options, [&](Example&& x) { examples.push_back(std::move(x)); });
+  check_examples(task, examples);
+  return examples;
 }
 
 Examples parse_examples(Task task, const Texts& objects, const ExampleOptions& options) {
-  ExampleReader reader(task, options);
+  Examples examples;
+  const auto keep = [&](Example&& x) { examples.push_back(std::move(x)); };
+  ExampleReader reader(task, options, keep);
   for (std::size_t i = 0; i < objects.size(); ++i)
     naming_input("example", i, [&] { reader.add(*parse_record(objects[i]), ""); });
-  return std::move(reader).finish();
+  check_examples(task, examples);
+  return examples;
 }
 
 }  // namespace mpnet

@@ -7,13 +7,15 @@
 namespace mpnet {
 namespace {
 
-constexpr Names<Task, 10> kTasks{{{"classify", Task::classify},
+constexpr Names<Task, 12> kTasks{{{"classify", Task::classify},
                                   {"regress", Task::regress},
                                   {"tag", Task::tag},
                                   {"answer", Task::answer},
                                   {"choose", Task::choose},
                                   {"mlm", Task::mlm},
                                   {"embed", Task::embed},
+                                  {"pretrain", Task::pretrain},
+                                  {"distill", Task::distill},
                                   {"sts", Task::embed},
                                   {"search", Task::search},
                                   {"retrieval", Task::search}}};
@@ -30,6 +32,7 @@ void check_example(Task task, const Example& example) {
       if (!example.score) fail<InputError>("it has no score");
       [[fallthrough]];
     case Task::classify:
+    case Task::distill:
       return require_texts(texts == 1 || texts == 2, "a text or a pair");
     case Task::tag:
       if (texts == example.labels.size()) return;
@@ -43,6 +46,7 @@ void check_example(Task task, const Example& example) {
       fail<InputError>("the label is {}, but there are {} choices, counted from 0", *example.choice,
                        texts - 1);
     case Task::mlm:
+    case Task::pretrain:
       return require_texts(texts == 1, "one text");
     case Task::embed:
       return require_texts(example.score ? texts == 2 : texts >= 2, "a pair");

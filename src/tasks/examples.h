@@ -1,6 +1,7 @@
 #pragma once
 
 #include "base/fail.h"
+#include "base/function_ref.h"
 #include "mpnet/examples.h"
 
 namespace mpnet {
@@ -28,6 +29,13 @@ void naming_eval(const Action& action) {
 
 /// Throws InputError unless there are some, each has what the task needs, and all have one form.
 void check_examples(Task task, const Examples& examples);
+
+using ExampleVisit = FunctionRef<void(Example&&)>;
+
+/// `read_examples`, in memory that does not grow with the file. They are not yet checked, and an
+/// InputError from `visit` gets their line.
+void for_each_example(Task task, const std::filesystem::path& path, const ExampleOptions& options,
+                      ExampleVisit visit);
 
 /// Such as "a pair of texts": what the examples of one file must have in common.
 std::string_view form_of(Task task, const Example& example);

@@ -62,11 +62,9 @@ class Runner {
     std::vector<std::size_t> rows;
     std::vector<std::pair<Input*, std::size_t>> destinations;
     for (const Part& part : parts) {
-      for (std::size_t i = 0; i < part.window->rows.size(); ++i) {
-        rows.push_back(batch.ids.size() + part.window->rows[i]);
+      for (std::size_t i = 0; i < part.window->rows.size(); ++i)
         destinations.emplace_back(part.input, part.first_row + i);
-      }
-      batch.append(part.window->ids);
+      append_window(*part.window, batch, rows);
     }
     const Tensor x = network_.encoder().forward(batch, {.rows = rows});
 
@@ -117,6 +115,11 @@ class Runner {
 void Plan::add_whole(Encoding encoding) {
   truncated |= encoding.truncated;
   windows.push_back({std::move(encoding.ids), {0}});
+}
+
+void append_window(const Plan::Window& window, TokenBatch& batch, std::vector<std::size_t>& rows) {
+  for (const std::size_t row : window.rows) rows.push_back(batch.ids.size() + row);
+  batch.append(window.ids);
 }
 
 InputSize size_of(const TextNetwork& model, const Plan& plan) {

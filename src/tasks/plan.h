@@ -32,6 +32,9 @@ struct Plan {
   std::function<void(Matrix& logits)> finish{};
 };
 
+/// Adds the window's ids to a batch, and its rows' places in that batch to `rows`.
+void append_window(const Plan::Window& window, TokenBatch& batch, std::vector<std::size_t>& rows);
+
 /// Throws InputError if the input was cut, and the model's settings forbid that.
 InputSize size_of(const TextNetwork& model, const Plan& plan);
 

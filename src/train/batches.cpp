@@ -5,6 +5,7 @@
 #include <unordered_map>
 
 #include "base/fail.h"
+#include "base/integers.h"
 #include "base/random.h"
 
 namespace mpnet {
@@ -14,7 +15,7 @@ using Batch = std::vector<std::size_t>;
 
 // By its tokens, since texts that the model cannot tell apart are duplicates too.
 std::string_view identity_of(const Plan::Window& window) {
-  return {reinterpret_cast<const char*>(window.ids.data()), std::span(window.ids).size_bytes()};
+  return raw_bytes(std::span(window.ids));
 }
 
 // A text twice in one batch would be its own negative. So each sample goes to the first batch with
@@ -45,8 +46,8 @@ std::vector<Batch> deal_without_duplicates(const TrainingSet& set, const Batch& 
 
 Batches::Batches(const TrainingSet& set, std::size_t size, std::optional<std::uint64_t> key)
     : set_(set), size_(size), key_(key) {
-  deal(0);
-  steps_an_epoch_ = batches_.size();
+  if (!set.corpus) deal(0);
+  steps_an_epoch_ = set.corpus ? divide_up(set.size(), size) : batches_.size();
 }
 
 void Batches::deal(std::size_t epoch) {
@@ -75,6 +76,14 @@ void Batches::deal(std::size_t epoch) {
   epoch_ = epoch;
 }
 
+std::vector<std::size_t> Batches::from_corpus(std::size_t step) const {
+  const std::size_t first = step % steps_an_epoch_ * size_;
+  Batch batch;
+  for (std::size_t i = first; i < std::min(set_.size(), first + size_); ++i)
+    batch.push_back(key_ ? permuted(i, set_.size(), subkey(*key_, step / steps_an_epoch_)) : i);
+  return batch;
+}
+
 std::size_t Batches::left_out() const {
   std::size_t count = set_.samples.size();
   for (const Batch& batch : batches_) count -= batch.size();
@@ -82,7 +91,8 @@ std::size_t Batches::left_out() const {
 }
 
 // Avoiding duplicates can give an epoch a batch more or fewer than the first.
-const std::vector<std::size_t>& Batches::at(std::size_t step) {
+std::vector<std::size_t> Batches::at(std::size_t step) {
+  if (set_.corpus) return from_corpus(step);
   if (step / steps_an_epoch_ != epoch_) deal(step / steps_an_epoch_);
   return batches_[step % steps_an_epoch_ % batches_.size()];
 }

@@ -17,10 +17,11 @@ class Batches {
   std::size_t left_out() const;
 
   /// `step` counts from 0, on through the epochs.
-  const std::vector<std::size_t>& at(std::size_t step);
+  std::vector<std::size_t> at(std::size_t step);
 
  private:
   void deal(std::size_t epoch);
+  std::vector<std::size_t> from_corpus(std::size_t step) const;
 
   const TrainingSet& set_;
   std::size_t size_;

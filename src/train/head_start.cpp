@@ -15,6 +15,7 @@ namespace {
 // The logits that give each target its share of the samples.
 void set_to_priors(const Tensor& bias, const TrainingSet& set) {
   std::vector<double> seen(bias.size(), 1);  // One more each, so that none is impossible.
+  std::ranges::transform(set.token_counts, seen, seen.begin(), std::plus{});
   for (const Sample& sample : set.samples) {
     for (const std::size_t target : sample.targets) ++seen[target];
     if (set.loss == Loss::labels || !sample.targets.empty()) continue;

@@ -1,7 +1,5 @@
 #include "train/history.h"
 
-#include <unistd.h>
-
 #include <nlohmann/json.hpp>
 
 namespace mpnet {
@@ -22,7 +20,7 @@ History::History(const std::filesystem::path& folder, std::size_t size, std::siz
   const std::string_view text = earlier.text().substr(0, size);
   for (std::size_t end = 0; (end = text.find('\n', size_)) != text.npos; size_ = end + 1)
     plot(Object::parse(text.substr(size_, end - size_), nullptr, false));
-  if (ftruncate(log_.descriptor(), static_cast<off_t>(size_)) != 0) log_.fail_to("write");
+  log_.truncate(size_);
 }
 
 void History::add(const TrainingStep& step) {

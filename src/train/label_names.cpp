@@ -135,7 +135,7 @@ LabelNames found_in(Task task, TrainingData& data, bool several) {
 LabelNames LabelNames::settle(Task task, TrainingData& data,
                               const std::vector<std::string>& given) {
   const auto same_score = [&](const Example& x) { return x.score == data.train[0].score; };
-  if (data.train[0].score && std::ranges::all_of(data.train, same_score))
+  if (!data.train.empty() && data.train[0].score && std::ranges::all_of(data.train, same_score))
     fail<InputError>("every score is {}, so there is nothing to learn", *data.train[0].score);
   if (task != Task::classify && task != Task::tag) {
     if (!given.empty()) fail<InputError>("labels are for classify and tag");

@@ -6,6 +6,7 @@
 #include "base/random.h"
 #include "runtime/batching.h"
 #include "train/losses.h"
+#include "train/pretraining.h"
 
 namespace mpnet {
 namespace {
@@ -38,15 +39,13 @@ void rescale(StoredTensor& stored, double unit, double offset) {
 
 // Windows that go through the model together. The tape refers to them until its backward pass.
 struct Learner::Part {
-  void add(const Plan::Window& window) {
-    for (const std::size_t row : window.rows) rows.push_back(tokens.ids.size() + row);
-    tokens.append(window.ids);
-  }
+  void add(const Plan::Window& window) { append_window(window, tokens, rows); }
 
   TokenBatch tokens{};
   std::vector<std::size_t> rows{};
   ForwardOptions options{};
-  Tensor features{};  // In place of the tokens.
+  Tensor features{};         // In place of the tokens.
+  bool unit_length = false;  // For a loss on cosines.
 };
 
 Learner::Learner(const StartingPoint& start, const TrainOptions& options, const Engine& engine)
@@ -133,28 +132,36 @@ Tensor Learner::forward(Part& part, std::uint64_t key, bool record) {
   if (frozen_) return head_.forward(part.features);
   if (!embedding_) part.options.rows = part.rows;
   const Tensor x = encoder_.forward(part.tokens, part.options);
-  return embedding_ ? tape_.normalize(embedding_->forward(x, part.tokens.sequences, 0))
-                    : head_.forward(x);
+  if (!embedding_) return head_.forward(x);
+  const Tensor vectors = embedding_->forward(x, part.tokens.sequences, 0);
+  return part.unit_length ? tape_.normalize(vectors) : vectors;
 }
 
 // The loss needs all the outputs at once. Where their activations would not fit, the gradient of
 // the outputs is cached, and each part but the last runs again, with the same dropout.
 double Learner::learn_together(std::span<const Sample> samples, Loss loss, float scale,
                                std::uint64_t key) {
-  std::vector<const Plan::Window*> windows;
+  std::vector<std::pair<const Sample*, const Plan::Window*>> windows;
   std::vector<std::size_t> lengths;
   std::size_t rows = 0;
   for (const Sample& sample : samples) {
     rows += sample.outputs();
     for (const Plan::Window& window : sample.windows) {
-      windows.push_back(&window);
+      windows.emplace_back(&sample, &window);
       lengths.push_back(window.ids.size());
     }
   }
   const std::vector<std::size_t> cuts = cut(lengths);
   std::vector<Part> parts(cuts.size() - 1);
   for (std::size_t p = 0; p < parts.size(); ++p) {
-    for (std::size_t w = cuts[p]; w < cuts[p + 1]; ++w) parts[p].add(*windows[w]);
+    parts[p].unit_length = loss == Loss::contrast || loss == Loss::cosine;
+    for (const auto& [sample, window] :
+         std::span(windows).subspan(cuts[p], cuts[p + 1] - cuts[p])) {
+      parts[p].add(*window);
+      if (sample->predicted.empty()) continue;
+      append_two_streams(window->ids.size(), sample->predicted,
+                         padding_id(start_.checkpoint.config), parts[p].tokens);
+    }
   }
   if (frozen_) {
     parts[0].features = Tensor::temporary(rows, samples[0].features.columns());
@@ -190,7 +197,11 @@ void Learner::save(const std::filesystem::path& folder, const TrainingSet& set) 
     rescale(tensors.at("classifier.out_proj.weight"), set.score_unit, 0);
     rescale(tensors.at("classifier.out_proj.bias"), set.score_unit, set.score_offset);
   }
-  save_checkpoint(start_.checkpoint.config, start_.head, tensors, folder);
+  MPNetConfig config = start_.checkpoint.config;
+  if (start_.saved_dropout)
+    std::tie(config.hidden_dropout_prob, config.attention_probs_dropout_prob) =
+        *start_.saved_dropout;
+  save_checkpoint(config, start_.head, tensors, folder);
   write_tokenizer_files(start_.tokenizer->spec(), folder);
   if (!start_.embedding) return;
 

@@ -61,6 +61,16 @@ double cosine_loss(const Sample& sample, const Tensor& pair, float scale) {
   return loss;
 }
 
+double imitation_loss(const Sample& sample, float* outputs, float scale) {
+  double sum = 0;
+  for (const float wanted : sample.wanted) {
+    const float error = *outputs - wanted;
+    sum += error * error;
+    *outputs++ = 2 * scale * error;
+  }
+  return sum;
+}
+
 // sentence-transformers' MultipleNegativesRankingLoss.
 double contrast_loss(std::span<const Sample> samples, const Tensor& vectors, float scale,
                      const Engine& engine) {
@@ -111,6 +121,7 @@ double apply_loss(Loss loss, std::span<const Sample> samples, const Tensor& outp
     if (loss == Loss::number) sum += number_loss(sample, *own.row(0), scale);
     if (loss == Loss::position) sum += position_loss(sample, own, scale, engine.training_ops());
     if (loss == Loss::cosine) sum += cosine_loss(sample, own, scale);
+    if (loss == Loss::imitation) sum += imitation_loss(sample, own.row(0), scale);
   }
   return scale * sum;
 }

@@ -1,9 +1,6 @@
 #include "train/output_folder.h"
 
-#include <sys/file.h>
-
 #include <algorithm>
-#include <cerrno>
 #include <cmath>
 #include <nlohmann/json.hpp>
 
@@ -19,6 +16,7 @@ using Object = nlohmann::ordered_json;
 constexpr int kFormat = 1;
 constexpr const char* kWork = "training.partial";
 constexpr const char* kState = "state.json";
+constexpr const char* kTeacher = "teacher";
 
 // What we or another library would take for a part of the model. Without the first, none loads it.
 constexpr const char* kModelFiles[] = {"config.json",
@@ -83,8 +81,7 @@ void refuse_model(const fs::path& folder) {
 File locked(const fs::path& folder) {
   make_folder(folder);
   File file(folder, "rbe");
-  if (flock(file.descriptor(), LOCK_EX | LOCK_NB) == 0) return file;
-  if (errno != EWOULDBLOCK) file.fail_to("lock");
+  if (file.try_lock()) return file;
   fail<FileError>("another run is training into {}", folder.string());
 }
 
@@ -162,11 +159,18 @@ OutputFolder::OutputFolder(fs::path folder, bool overwrite, bool restart)
 
 OutputFolder::~OutputFolder() {
   std::error_code ignored;
-  if (!is_there(work_ / kState)) fs::remove_all(work_, ignored);
+  if (!is_there(work_ / kState) && !is_there(work_ / kTeacher)) fs::remove_all(work_, ignored);
 }
 
 fs::path OutputFolder::tensors_at(std::size_t step) const {
   return work_ / fmt::format("tensors-{}.safetensors", step);
+}
+
+File OutputFolder::teacher_outputs(const std::string& identity) const {
+  const fs::path path = work_ / kTeacher / (identity + ".f32");
+  if (!is_there(path)) on_disk([&] { return fs::remove_all(path.parent_path()); });
+  make_folder(path.parent_path());
+  return {path, "a+be"};
 }
 
 fs::path OutputFolder::model_at(std::size_t step) const {
@@ -194,7 +198,7 @@ void OutputFolder::mark_diverged() {
 }
 
 void OutputFolder::sweep(std::optional<std::size_t> kept_model) const {
-  std::vector<fs::path> needed{work_ / kState};
+  std::vector<fs::path> needed{work_ / kState, work_ / kTeacher};
   if (kept_model) needed.push_back(model_at(*kept_model));
   if (saved_) needed.push_back(tensors_at(saved_->step));
   if (saved_ && saved_->best) needed.push_back(model_at(saved_->best->step));

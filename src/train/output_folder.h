@@ -39,6 +39,9 @@ class OutputFolder {
   void save(const RunState& state, const Weights& tensors);
   void mark_diverged();
 
+  /// For appending and reading. It stays until the run ends, or one with another `identity` starts.
+  File teacher_outputs(const std::string& identity) const;
+
   /// Where the model of a step goes.
   std::filesystem::path model_at(std::size_t step) const;
   /// Removes all that neither the saved state nor this step's model needs.

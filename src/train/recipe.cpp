@@ -18,7 +18,7 @@ constexpr double kFittedHeadRate = 3e-4;
 constexpr double kNewEncoderRate = 5e-4;
 
 double usual_encoder_rate(Task task) {
-  if (task == Task::tag) return 1e-4;
+  if (task == Task::tag || task == Task::pretrain || task == Task::distill) return 1e-4;
   return task == Task::embed || task == Task::choose ? 2e-5 : 5e-5;
 }
 
@@ -26,6 +26,8 @@ double usual_encoder_rate(Task task) {
 std::size_t usual_epochs(Task task, const TrainOptions& options, std::size_t steps_an_epoch) {
   if (options.freeze_encoder)
     return std::clamp<std::size_t>(divide_up(2000, steps_an_epoch), 10, 200);
+  if (task == Task::pretrain || task == Task::distill)
+    return std::clamp<std::size_t>(divide_up(5000, steps_an_epoch), 1, 20);
   const std::size_t least = options.config ? 10 : task == Task::embed ? 1 : 3;
   const std::size_t steps = task == Task::embed ? 30 : 150;
   return std::clamp<std::size_t>(divide_up(steps, steps_an_epoch), least, 20);
@@ -51,9 +53,18 @@ void check_options(Task task, const TrainOptions& options) {
   require_within("max_grad_norm", options.max_grad_norm, 0, kLargest);
   require_within("dropout", options.dropout, 0, 1);
   require_within("activation_memory", options.activation_memory, 0, kLargest);
+  require_within("layers", options.layers, 1, kMostSteps);
+
+  const int students = int{options.layers.has_value()} + int{!options.kept_layers.empty()} +
+                       int{options.student.has_value()};
+  if (students > 0 && task != Task::distill)
+    fail<InputError>("layers and student are for distill, not for {}", to_string(task));
+  if (students + int{options.config.has_value()} > 1)
+    fail<InputError>("a student comes from only one of layers, config and student");
 
   const Settings& settings = options.settings;
-  if (options.freeze_encoder && (task == Task::embed || task == Task::mlm)) {
+  if (options.freeze_encoder && (task == Task::embed || task == Task::mlm ||
+                                 task == Task::pretrain || task == Task::distill)) {
     fail<InputError>("{} trains the encoder's own weights, so they cannot be frozen",
                      to_string(task));
   }
@@ -65,8 +76,9 @@ void check_options(Task task, const TrainOptions& options) {
 }
 
 std::size_t choose_batch_size(const TrainingSet& set, const TrainOptions& options) {
-  return options.batch_size.value_or(set.loss == Loss::contrast || options.freeze_encoder ? 32
-                                                                                          : 16);
+  const bool larger =
+      set.loss == Loss::contrast || set.loss == Loss::imitation || options.freeze_encoder;
+  return options.batch_size.value_or(larger ? 32 : 16);
 }
 
 Recipe Recipe::choose(Task task, const StartingPoint& start, const TrainingSet& set,

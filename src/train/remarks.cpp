@@ -40,10 +40,10 @@ std::vector<std::string> remarks_on(Task task, const Examples& examples, const S
           ? fmt::to_string(recipe.head_rate)
           : fmt::format("{}, and {} for the head", recipe.encoder_rate, recipe.head_rate);
   std::vector<std::string> remarks{
-      data_remark(task, examples, set, start.checkpoint.config),
+      set.corpus ? set.corpus->remark() : data_remark(task, examples, set, start.checkpoint.config),
       fmt::format("{} in batches of up to {}, at a rate of {}", counted(recipe.steps, "step"),
                   batches.size(), rates)};
-  if (!start.embedding && !start.new_head)
+  if (!start.embedding && !start.new_head && task != Task::distill)
     remarks.emplace_back("training goes on from the model's own head");
   if (recipe.head_first)
     remarks.emplace_back("first the head alone is fitted to the encoder's vectors");

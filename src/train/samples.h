@@ -14,16 +14,30 @@ struct Sample {
   std::vector<Plan::Window> windows{};
   std::vector<std::size_t> targets{};
   float score = 0;
-  Tensor features{};  ///< A frozen encoder's vectors for those rows.
+  Tensor features{};                     ///< A frozen encoder's vectors for those rows.
+  std::vector<float> wanted{};           ///< A teacher's outputs.
+  std::vector<std::size_t> predicted{};  ///< For two streams; see pretraining.h.
 };
 
 enum class Loss {
-  classes,   ///< Cross-entropy of each row, which has a target.
-  labels,    ///< Binary cross-entropy of each column. The targets are those that hold.
-  number,    ///< The squared error from the score.
-  position,  ///< Cross-entropy of each column, down the rows: a start and an end, or a choice.
-  contrast,  ///< Cross-entropy of the first vector's cosines to all the batch's later ones.
-  cosine,    ///< The squared error of two vectors' cosine from the score.
+  classes,    ///< Cross-entropy of each row, which has a target.
+  labels,     ///< Binary cross-entropy of each column. The targets are those that hold.
+  number,     ///< The squared error from the score.
+  position,   ///< Cross-entropy of each column, down the rows: a start and an end, or a choice.
+  contrast,   ///< Cross-entropy of the first vector's cosines to all the batch's later ones.
+  cosine,     ///< The squared error of two vectors' cosine from the score.
+  imitation,  ///< The squared distance from the teacher's outputs.
+};
+
+/// Samples that stay on the disk until a step needs them.
+class Corpus {
+ public:
+  virtual ~Corpus() = default;
+
+  virtual std::size_t size() const = 0;
+  virtual Sample at(std::size_t index) const = 0;
+  virtual std::string hash() const = 0;
+  virtual std::string remark() const = 0;  ///< What it holds, in a sentence.
 };
 
 struct TrainingSet {
@@ -31,9 +45,14 @@ struct TrainingSet {
   static TrainingSet from(Task task, const Examples& examples, const StartingPoint& start,
                           const Settings& settings, ThreadPool& pool);
 
+  std::size_t size() const { return corpus ? corpus->size() : samples.size(); }
+  Sample at(std::size_t index) const { return corpus ? corpus->at(index) : samples[index]; }
+
   Loss loss = Loss::classes;
   std::vector<Sample> samples{};
-  bool pairs = false;  ///< The examples have two texts each.
+  std::shared_ptr<const Corpus> corpus{};  ///< In their place,
+  std::vector<double> token_counts{};      ///< with these for a language model.
+  bool pairs = false;                      ///< The examples have two texts each.
   std::size_t truncated = 0;
 
   /// An example's score is `score_offset` plus `score_unit` times its sample's.

@@ -17,7 +17,8 @@ Head head_for(Task task) {
   if (task == Task::tag) return Head::token;
   if (task == Task::answer) return Head::answer;
   if (task == Task::choose) return Head::choice;
-  return task == Task::mlm ? Head::masked_lm : Head::pooler;  // sentence-transformers expects one.
+  if (task == Task::mlm || task == Task::pretrain) return Head::masked_lm;
+  return Head::pooler;  // sentence-transformers expects one.
 }
 
 // A head that goes on learning cannot move far, so it and the scores must be of ordinary size.
@@ -69,10 +70,23 @@ void drop_stale_fields(MPNetConfig& config) {
   config.other_fields = fields.dump();
 }
 
-Weights without_head(const Weights& weights) {
-  StoredTensors tensors = weights.stored();
-  std::erase_if(tensors, [](const auto& entry) { return belongs_to_head(entry.first); });
-  return {weights.source(), std::move(tensors)};
+// A table may be rounded up to a size that suits matrix products. Any more rows, or other special
+// ids, mean that the configuration was written for another tokenizer.
+void require_matching_vocabulary(const Tokenizer& tokenizer, const MPNetConfig& config) {
+  constexpr std::size_t kMostRounding = 128;
+  const std::size_t size = tokenizer.id_count();
+  const bool rounded_up = config.vocab_size % 8 == 0 && config.vocab_size > size &&
+                          config.vocab_size < size + kMostRounding;
+  if (config.vocab_size != size && !rounded_up) {
+    fail<InputError>(
+        "the configuration's vocab_size is {}, but the tokenizer has {} tokens; set it to that, or "
+        "name another tokenizer with --model",
+        config.vocab_size, size);
+  }
+  if (const std::int32_t pad = tokenizer.spec().ids.pad.value_or(padding_id(config));
+      pad != padding_id(config))
+    fail<InputError>("the model pads with id {}, but the tokenizer's vocabulary with {}",
+                     padding_id(config), pad);
 }
 
 // So that the result is served with the length that it was trained on.
@@ -86,7 +100,6 @@ void set_published_length(TokenizerSpec& spec, std::size_t length) {
 
 void finish_recipe(EmbeddingRecipe& recipe, std::size_t max_length) {
   recipe.config.max_length = max_length;
-  recipe.config.similarity = Similarity::cosine;  // That is what the losses shape.
   const auto& prompts = recipe.config.prompts;
   if (!recipe.pool_prompt &&
       std::ranges::any_of(prompts, [](const auto& entry) { return !entry.second.empty(); })) {
@@ -96,20 +109,18 @@ void finish_recipe(EmbeddingRecipe& recipe, std::size_t max_length) {
 
 }  // namespace
 
-StartingPoint StartingPoint::load(Task task, const Examples& examples, const LabelNames& labels,
-                                  const TrainOptions& options) {
+StartingPoint StartingPoint::read(Task task, std::string_view model, const TrainOptions& options) {
   const Settings& settings = options.settings;
-  const std::unique_ptr<ModelFiles> files = open_model(options.model, settings);
+  const std::unique_ptr<ModelFiles> files = open_model(model, settings);
   StartingPoint start{.head = head_for(task), .new_encoder = options.config.has_value()};
-  TokenizerSpec spec;
   if (task == Task::embed && !options.config) {
     EmbeddingFiles found(*files, settings);
-    spec = std::move(found.tokenizer);
+    start.spec = std::move(found.tokenizer);
     start.embedding = std::move(found.recipe);
     start.checkpoint = found.checkpoint.read();
   } else {
     const std::filesystem::path folder = find_encoder_folder(*files);
-    spec = load_tokenizer_spec(*files, folder);
+    start.spec = load_tokenizer_spec(*files, folder);
     if (options.config) start.checkpoint.config = *options.config;
     if (!options.config) start.checkpoint = find_checkpoint(*files, folder).read();
   }
@@ -119,17 +130,24 @@ StartingPoint StartingPoint::load(Task task, const Examples& examples, const Lab
     if (settings.normalize != false) start.embedding->modules.emplace_back(NormalizeModule{});
   }
   start.revision = files->source().get().revision;
+  start.checkpoint.config.validate();
+  return start;
+}
 
-  MPNetConfig& config = start.checkpoint.config;
-  config.validate();
-  start.new_head = !start.embedding && !keeps_head(task, start.checkpoint, examples, labels);
-  if (start.new_head) {
-    describe_new_head(task, labels, config);
-    start.checkpoint.weights = without_head(start.checkpoint.weights);
-  }
-  if (task == Task::regress) config.problem_type = ProblemType::regression;
+void StartingPoint::drop_head() {
+  StoredTensors tensors = checkpoint.weights.stored();
+  std::erase_if(tensors, [](const auto& entry) { return belongs_to_head(entry.first); });
+  checkpoint.weights = {checkpoint.weights.source(), std::move(tensors)};
+  new_head = true;
+}
+
+void StartingPoint::finish(Task task, std::optional<std::size_t> length,
+                           const TrainOptions& options) {
+  MPNetConfig& config = checkpoint.config;
+  if (task == Task::distill)
+    saved_dropout = {config.hidden_dropout_prob, config.attention_probs_dropout_prob};
   // Dropout changes the size of the vectors, which shifts a number though it rarely does a class.
-  if (options.dropout || task == Task::regress) {
+  if (options.dropout || task == Task::regress || task == Task::distill) {
     config.hidden_dropout_prob = config.attention_probs_dropout_prob = options.dropout.value_or(0);
     config.classifier_dropout.reset();
   }
@@ -138,17 +156,38 @@ StartingPoint StartingPoint::load(Task task, const Examples& examples, const Lab
     fail<InputError>("a dropout of 1 leaves nothing to learn from");
   }
   drop_stale_fields(config);
-  require_same_in_transformers(config, start.head);
+  require_same_in_transformers(config, head);
 
-  const auto given =
-      start.embedding && !options.config ? start.embedding->max_length : settings.max_length;
-  start.max_length = choose_max_length(config, given, spec.model_max_length);
-  if (spec.model_max_length != static_cast<double>(start.max_length))
-    set_published_length(spec, start.max_length);
-  if (task == Task::answer && !given) start.max_length = std::min(start.max_length, kAnswerWindow);
-  if (start.embedding) finish_recipe(*start.embedding, start.max_length);
-  start.tokenizer = std::make_shared<Tokenizer>(std::move(spec));
-  require_vectors_for(*start.tokenizer, config);
+  max_length = choose_max_length(config, length, spec.model_max_length);
+  if (spec.model_max_length != static_cast<double>(max_length))
+    set_published_length(spec, max_length);
+  if (task == Task::answer && !length) max_length = std::min(max_length, kAnswerWindow);
+  if (embedding) finish_recipe(*embedding, max_length);
+  tokenizer = std::make_shared<Tokenizer>(std::move(spec));
+  if (new_encoder && (task == Task::pretrain || task == Task::distill))
+    require_matching_vocabulary(*tokenizer, config);
+  require_vectors_for(*tokenizer, config);
+}
+
+StartingPoint StartingPoint::load(Task task, const Examples& examples, const LabelNames& labels,
+                                  const TrainOptions& options) {
+  constexpr std::size_t kPretrainingLength = 128;  // Most of BERT's steps were of this length too.
+  StartingPoint start = read(task, options.model, options);
+  MPNetConfig& config = start.checkpoint.config;
+  if (!start.embedding && !keeps_head(task, start.checkpoint, examples, labels)) {
+    describe_new_head(task, labels, config);
+    start.drop_head();
+  }
+  if (task == Task::regress) config.problem_type = ProblemType::regression;
+  if (start.embedding)
+    start.embedding->config.similarity = Similarity::cosine;  // As the losses have it.
+
+  std::optional<std::size_t> length = start.embedding && !options.config
+                                          ? start.embedding->max_length
+                                          : options.settings.max_length;
+  if (task == Task::pretrain && options.config && !length)
+    length = std::min(kPretrainingLength, longest_sequence(config));
+  start.finish(task, length, options);
   return start;
 }
 

@@ -13,16 +13,25 @@ struct StartingPoint {
   static StartingPoint load(Task task, const Examples& examples, const LabelNames& labels,
                             const TrainOptions& options);
 
+  // The parts of `load`, for a caller that shapes the model between them.
+  static StartingPoint read(Task task, std::string_view model, const TrainOptions& options);
+  void drop_head();
+  /// Settles the dropout, the length (by default the tokenizer's) and the tokenizer.
+  void finish(Task task, std::optional<std::size_t> length, const TrainOptions& options);
+
   /// The configuration is that of the result. The weights lack whatever is new.
   Checkpoint checkpoint{{}, {"a new model", {}}};
   Head head = Head::none;
   bool new_encoder = false;
   bool new_head = false;
 
+  TokenizerSpec spec{};  ///< Until `finish` makes it the tokenizer.
   std::shared_ptr<const Tokenizer> tokenizer{};
   std::size_t max_length = 0;
   std::optional<EmbeddingRecipe> embedding{};  ///< For `embed`, in place of a head.
   std::string revision{};
+  /// Hidden and attention dropout for the saved configuration, if not those of this run.
+  std::optional<std::pair<double, double>> saved_dropout{};
 };
 
 }  // namespace mpnet

@@ -1,14 +1,10 @@
 #include "mpnet/trainer.h"
 
-#include <fmt/ranges.h>
-
 #include <atomic>
 #include <cmath>
 
 #include "base/integers.h"
 #include "base/random.h"
-#include "io/fingerprint.h"
-#include "tasks/examples.h"
 #include "train/batches.h"
 #include "train/head_start.h"
 #include "train/history.h"
@@ -17,6 +13,7 @@
 #include "train/output_folder.h"
 #include "train/recipe.h"
 #include "train/remarks.h"
+#include "train/run_settings.h"
 
 namespace mpnet {
 namespace {
@@ -28,24 +25,6 @@ constexpr std::size_t kMostFitted = 20'000;
 
 // The seed's parts.
 enum Stream : std::uint64_t { kOrder, kDropout, kMasks };
-
-std::string hash_of(const Examples& examples) {
-  Fingerprint hash;
-  for (const Example& x : examples) {
-    hash.add(fmt::format("{} {} {} {} {}\n", x.texts.size(), x.labels.size(), x.score.value_or(0),
-                         x.choice.value_or(0), x.answer_start.value_or(0)));
-    for (const auto& list : {x.texts, x.labels, {x.label_text.value_or("")}}) {
-      for (const std::string& text : list) hash.add(fmt::format("{} {}", text.size(), text));
-    }
-  }
-  return hash.hexadecimal();
-}
-
-std::string hash_of(std::string_view text) {
-  Fingerprint hash;
-  hash.add(text);
-  return hash.hexadecimal();
-}
 
 // By the first metric. On a tie the later model wins, since it has learnt for longer.
 bool is_as_good(const Evaluation& now, const Evaluation& best) {
@@ -60,24 +39,20 @@ bool is_as_good(const Evaluation& now, const Evaluation& best) {
 
 class Trainer::Run {
  public:
-  Run(Task task, TrainingData data, const LabelNames& labels, std::filesystem::path folder,
-      TrainOptions options)
-      : task_(task),
-        path_(std::move(folder)),
+  Run(Task task, TrainingData data, std::filesystem::path folder, TrainOptions options)
+      : path_(std::move(folder)),
         options_(std::move(options)),
-        eval_(std::move(data.eval)),
         engine_(engine_settings(), Use::training),
-        start_(StartingPoint::load(task, data.train, labels, options_)),
-        set_(TrainingSet::from(task, data.train, start_, options_.settings, engine_.pool())),
+        syllabus_(task, std::move(data), path_, options_, engine_.pool()),
         batches_(set_, choose_batch_size(set_, options_),
                  options_.shuffle ? std::optional(key(kOrder)) : std::nullopt),
         recipe_(Recipe::choose(task, start_, set_, batches_.steps_an_epoch(), options_)),
-        remarks_(remarks_on(task, data.train, start_, set_, batches_, recipe_, options_)),
+        remarks_(remarks_on(task, syllabus_.train, start_, set_, batches_, recipe_, options_)),
         learner_(start_, options_, engine_),
         optimizer_(learner_.store(), engine_) {
-    naming_eval([&] { check_eval(data.train[0]); });
     initialize_head(learner_.store(), start_, set_);
-    state_.settings = describe(data.train);
+    state_.settings = describe_run(syllabus_, recipe_, batches_.size(), options_);
+    syllabus_.train = Examples();
   }
 
   TrainedModel train(const TrainingCallbacks& callbacks) {
@@ -88,8 +63,12 @@ class Trainer::Run {
     History history(path_, state_.log_size, recipe_.steps);
     const Session session{callbacks, folder, history};
     report_plan(callbacks);
+    syllabus_.prepare(folder, callbacks);
+    TrainedModel kept;
     try {
       run_to_the_end(session);
+      kept = state_.best.value_or(current_model());
+      kept.comparison = syllabus_.compare_with_teacher(folder.model_at(kept.step), kept.evaluation);
     } catch (const NumericError& error) {
       stop_diverged(session, error);
     } catch (...) {
@@ -97,7 +76,6 @@ class Trainer::Run {
       throw;
     }
     history.draw();
-    TrainedModel kept = state_.best.value_or(current_model());
     folder.publish(kept.step);
     return kept;
   }
@@ -139,61 +117,8 @@ class Trainer::Run {
   }
   TrainedModel current_model() const { return {state_.step, epoch_of(state_.step)}; }
 
-  void check_eval(const Example& trained) const {
-    constexpr std::size_t kFewestMaskable = 100;
-    if (eval_.empty()) return;
-    if (task_ != Task::embed && form_of(task_, eval_[0]) != form_of(task_, trained)) {
-      fail<InputError>("an example for evaluation is {}, but one for training is {}",
-                       form_of(task_, eval_[0]), form_of(task_, trained));
-    }
-    std::size_t outputs = 0;
-    for (const Sample& sample :
-         TrainingSet::from(task_, eval_, start_, options_.settings, engine_.pool()).samples) {
-      outputs += sample.outputs();
-    }
-    if (task_ == Task::mlm && outputs < kFewestMaskable)
-      fail<InputError>("evaluating a masked LM needs at least {} tokens", kFewestMaskable);
-  }
-
-  // How these are written is part of the stored format.
-  std::map<std::string, std::string> describe(const Examples& examples) const {
-    const auto text = [](const auto& value) { return fmt::to_string(value); };
-    const Settings& settings = options_.settings;
-    std::string pooling;
-    for (const Pooling mode : settings.pooling) pooling.append(to_string(mode)) += ' ';
-    return {{"task", text(to_string(task_))},
-            {"model", start_.revision},
-            {"config", options_.config ? hash_of(options_.config->to_json()) : "the model's"},
-            {"train", hash_of(examples)},
-            {"eval", hash_of(eval_)},
-            {"labels", fmt::format("{}", fmt::join(options_.labels, ","))},
-            {"freeze_encoder", text(options_.freeze_encoder)},
-            {"steps", text(recipe_.steps)},
-            {"batch_size", text(batches_.size())},
-            {"learning_rate", text(recipe_.encoder_rate)},
-            {"head_learning_rate", text(recipe_.head_rate)},
-            {"warmup", text(options_.warmup)},
-            {"weight_decay", text(options_.weight_decay)},
-            {"max_grad_norm", text(options_.max_grad_norm)},
-            {"dropout", options_.dropout ? text(*options_.dropout) : "default"},
-            {"seed", text(options_.seed)},
-            {"shuffle", text(options_.shuffle)},
-            {"max_length", text(start_.max_length)},
-            {"stride", settings.stride ? text(*settings.stride) : "default"},
-            {"pooling", pooling},
-            {"normalize", settings.normalize ? text(*settings.normalize) : "the model's"}};
-  }
-
   void resume(const RunState& saved, const OutputFolder& folder) {
-    for (const auto& [name, value] : saved.settings) {
-      const std::string& now = state_.settings[name];
-      if (now == value || (saved.diverged && name.ends_with("learning_rate"))) continue;
-      const bool hashed = name == "model" || name == "config" || name == "train" || name == "eval";
-      fail<InputError>(
-          "{} holds an unfinished run whose {} {}; repeat that run to finish it, or give --restart "
-          "to drop it",
-          path_.string(), name, hashed ? "was another" : fmt::format("was {}, not {}", value, now));
-    }
+    require_same_run(saved, state_.settings, path_);
     learner_.store().restore(folder.saved_tensors());
     const std::map<std::string, std::string> settings = std::move(state_.settings);
     state_ = saved;
@@ -220,15 +145,15 @@ class Trainer::Run {
     while (true) {
       const bool last = state_.step == recipe_.steps;
       const bool epoch_ended = state_.step % batches_.steps_an_epoch() == 0;
-      if (!eval_.empty() && state_.evaluated_step < state_.step &&
+      if (!syllabus_.eval.empty() && state_.evaluated_step < state_.step &&
           (last || (epoch_ended && !options_.freeze_encoder))) {
         evaluate_model(session);
       }
       if (last) break;
       take_step(session);
     }
-    if (!eval_.empty()) return;
-    if (!learner_.gives_finite(set_.samples[0]))
+    if (!syllabus_.eval.empty()) return;
+    if (!learner_.gives_finite(set_.at(0)))
       fail<NumericError>("after the last step, the model's results are not finite");
     learner_.save(session.folder.model_at(state_.step), set_);
   }
@@ -239,10 +164,8 @@ class Trainer::Run {
     TrainingStep report{step + 1, recipe_.steps, epoch_of(step + 1), epoch_of(recipe_.steps)};
     std::vector<Sample> batch;
     for (const std::size_t index : batches_.at(step)) {
-      Sample& sample = batch.emplace_back(set_.samples[index]);
-      if (task_ == Task::mlm)
-        hide_tokens(sample, *start_.tokenizer, subkey(subkey(key(kMasks), step), index));
-      report.tokens += sample.tokens();
+      batch.push_back(syllabus_.draw(index, subkey(subkey(key(kMasks), step), index)));
+      report.tokens += batch.back().tokens() - 2 * batch.back().predicted.size();
     }
     report.loss = learner_.compute_gradients(batch, set_.loss, subkey(key(kDropout), step));
     report.gradient_norm = optimizer_.gradient_norm();
@@ -267,13 +190,12 @@ class Trainer::Run {
     if (session.callbacks.on_step) session.callbacks.on_step(report);
   }
 
-  // What is scored is the saved folder, loaded as a user would load it.
   void evaluate_model(const Session& session) {
     const std::filesystem::path folder = session.folder.model_at(state_.step);
     learner_.save(folder, set_);
     TrainedModel model = current_model();
-    const Evaluation& evaluation = model.evaluation.emplace(
-        evaluate(task_, folder.native(), options_.settings, eval_, session.callbacks.on_progress));
+    const Evaluation& evaluation =
+        model.evaluation.emplace(syllabus_.evaluate(folder, session.callbacks.on_progress));
     if (!state_.best || is_as_good(evaluation, state_.best->evaluation.value_or(evaluation)))
       state_.best = model;
     state_.evaluated_step = state_.step;
@@ -300,14 +222,13 @@ class Trainer::Run {
               : "");
   }
 
-  const Task task_;
   const std::filesystem::path path_;
   const TrainOptions options_;
-  const Examples eval_;
   std::atomic<bool> updating_ = false;
   const Engine engine_;
-  const StartingPoint start_;
-  TrainingSet set_;
+  Syllabus syllabus_;
+  const StartingPoint& start_ = syllabus_.start;
+  TrainingSet& set_ = syllabus_.set;
   Batches batches_;
   const Recipe recipe_;
   const std::vector<std::string> remarks_;
@@ -322,11 +243,8 @@ class Trainer::Run {
 Trainer::Trainer(Task task, TrainingData data, const std::filesystem::path& folder,
                  TrainOptions options) {
   check_options(task, options);
-  check_examples(task, data.train);
-  if (!data.eval.empty()) naming_eval([&] { check_examples(task, data.eval); });
   OutputFolder::check(folder, options.overwrite);
-  const LabelNames labels = LabelNames::settle(task, data, options.labels);
-  run_ = std::make_unique<Run>(task, std::move(data), labels, std::filesystem::absolute(folder),
+  run_ = std::make_unique<Run>(task, std::move(data), std::filesystem::absolute(folder),
                                std::move(options));
 }
 

@@ -114,4 +114,9 @@ LESSONS = {
         "embed", "", matches("anchor", "positive", "negative"), with_every_module
     ),
     "embed_scored": Lesson("embed", "", [r | {"score": r["score"] / 5} for r in PAIRS], plain),
+    "pretrain": head("pretrain", MLM, TEXTS * 2, {"max_length": 40}),
+    "pretrain_long": head("pretrain", MLM, TEXTS * 2, {"max_length": 140}),
+    "distill_vectors": Lesson("distill", "", TEXTS, plain, {"layers": [1]}),
+    "distill_modules": Lesson("distill", "", TEXTS, with_every_module, {"layers": [0]}),
+    "distill_logits": head("distill", SEQUENCE, PAIRS, {"layers": [0, 2]}, layers=3),
 }

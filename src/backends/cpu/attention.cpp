@@ -49,6 +49,17 @@ void multiply(const Block& left, const Operand& right, const Block& out,
   product.multiply();
 }
 
+// Says whether any key is left. It has no branch, so that the compiler vectorises it.
+bool hide(const std::uint8_t* __restrict visible, std::size_t count, float* __restrict bias) {
+  std::uint8_t any = 0;
+  for (std::size_t key = 0; key < count; ++key) {
+    const float own = bias[key];
+    bias[key] = visible[key] != 0 ? own : -INFINITY;
+    any |= visible[key];
+  }
+  return any != 0;
+}
+
 // One head of one sequence.
 class Head {
  public:
@@ -67,6 +78,7 @@ class Head {
         queries_(part_of(inputs.qkv, 0)),
         keys_(part_of(inputs.qkv, 1)),
         values_(part_of(inputs.qkv, 2)),
+        consecutive_(count_consecutive()),
         bias_buffer_(length_) {
     for (const Block& part : {keys_, values_, queries_}) prefetch(part);
   }
@@ -169,6 +181,20 @@ class Head {
     return layer_.column(options_.places[first_row_ + key] - options_.places[first_row_ + query]);
   }
 
+  std::size_t count_consecutive() const {
+    if (options_.places.empty()) return length_;
+    const auto places = options_.places.subspan(first_row_, length_);
+    const auto last = std::ranges::adjacent_find(
+        places, [](std::int32_t a, std::int32_t b) { return b != a + 1; });
+    return std::min<std::size_t>(length_, last - places.begin() + 1);
+  }
+
+  // How many of the first keys have their biases side by side in the table.
+  std::size_t keys_in_a_row(std::size_t query) const {
+    const std::size_t last = consecutive_ - 1;
+    return bias_column(query, last) - bias_column(query, 0) == last ? consecutive_ : 0;
+  }
+
   bool is_plain() const { return options_.places.empty() && options_.visible.empty(); }
 
   // Turns one query's scores into softmax's numerators, and gives their total.
@@ -176,24 +202,22 @@ class Head {
     const float* const bias = layer_.bias.row(head_);
     if (is_plain())
       return rows_.exponentiate(scores, scale_, bias + layer_.first_column(query), length_);
-    bool sees_any = false;
-    for (std::size_t key = 0; key < length_; ++key) {
-      const bool visible =
-          options_.visible.empty() || options_.visible[first_pair_ + query * length_ + key] != 0;
-      bias_buffer_[key] = visible ? bias[bias_column(query, key)] : -INFINITY;
-      sees_any |= visible;
-    }
-    if (sees_any) return rows_.exponentiate(scores, scale_, bias_buffer_.data(), length_);
+    float* const own = bias_buffer_.data();
+    const std::size_t run = keys_in_a_row(query);
+    std::copy_n(bias + bias_column(query, 0), run, own);
+    for (std::size_t key = run; key < length_; ++key) own[key] = bias[bias_column(query, key)];
+    if (options_.visible.empty() ||
+        hide(&options_.visible[first_pair_ + query * length_], length_, own))
+      return rows_.exponentiate(scores, scale_, own, length_);
     std::fill_n(scores, length_, 0.F);
     return 1;
   }
 
   void add_to_bias(std::size_t query, const float* of_scores, float* of_bias) const {
-    if (is_plain()) {
-      float* const slice = of_bias + layer_.first_column(query);
-      return rows_.add(slice, of_scores, length_, slice);
-    }
-    for (std::size_t key = 0; key < length_; ++key)
+    const std::size_t run = keys_in_a_row(query);
+    float* const slice = of_bias + bias_column(query, 0);
+    rows_.add(slice, of_scores, run, slice);
+    for (std::size_t key = run; key < length_; ++key)
       of_bias[bias_column(query, key)] += of_scores[key];
   }
 
@@ -226,6 +250,7 @@ class Head {
   Block queries_;
   Block keys_;
   Block values_;
+  std::size_t consecutive_;  // The first tokens whose places follow one another.
   Scratch<float> bias_buffer_;
 };
 

@@ -1,0 +1,107 @@
+#include "train/distillation.h"
+
+#include <algorithm>
+#include <set>
+
+#include "io/record_source.h"
+#include "text/encoding.h"
+
+namespace mpnet {
+namespace {
+
+constexpr std::size_t kOneHeldOutIn = 100;
+constexpr std::size_t kMostHeldOut = 500;
+constexpr std::size_t kSavedTogether = 1024;
+
+// The texts take these in turn, so that the student learns every way that it will be called.
+std::vector<std::string> prompts_in_use(const EmbeddingConfig& config) {
+  std::set<std::string> prompts;
+  for (const TextRole role : {TextRole::plain, TextRole::query, TextRole::document})
+    prompts.insert(prompt_for(config, {}, {.role = role}));
+  return {prompts.begin(), prompts.end()};
+}
+
+}  // namespace
+
+TaughtCorpus::TaughtCorpus(const TrainingData& data, const Teacher& teacher,
+                           const StartingPoint& student, const std::filesystem::path& folder,
+                           ThreadPool& pool)
+    : teacher_(teacher), student_(student), texts_(folder) {
+  const std::vector<std::string> prompts =
+      student.embedding ? prompts_in_use(student.embedding->config) : std::vector<std::string>();
+  for_each_training_example(Task::distill, data, pool, [&](const Example& example) {
+    const auto is_blank = [](const std::string& text) { return trimmed(text).empty(); };
+    if (std::ranges::all_of(example.texts, is_blank)) return;
+    if (!student.embedding) return add({example.texts});
+    for (const std::string& text : example.texts) {
+      if (!is_blank(text)) add({{prompts[seen_ % prompts.size()] + text}});
+    }
+  });
+  texts_.flush();
+  if (seen_ == 0) fail<InputError>("the corpus is empty: it has no text to learn from");
+}
+
+void TaughtCorpus::add(Example input) {
+  if (seen_++ == 0) arity_ = input.texts.size();
+  if (input.texts.size() != arity_) fail<InputError>("single texts and pairs cannot be mixed");
+  truncated_ += teacher_.measure(input).truncated ? 1 : 0;
+  if (seen_ % kOneHeldOutIn == 0 && held_out_.size() < kMostHeldOut)
+    return held_out_.push_back(std::move(input));
+  for (const std::string& text : input.texts) texts_.append(text);
+}
+
+Examples TaughtCorpus::inputs(std::size_t begin, std::size_t end) const {
+  Examples inputs(end - begin);
+  for (std::size_t i = begin * arity_; i < end * arity_; ++i)
+    inputs[i / arity_ - begin].texts.push_back(texts_.at<std::string>(i));
+  return inputs;
+}
+
+void TaughtCorpus::ask_teacher(const OutputFolder& folder, const TrainingCallbacks& callbacks) {
+  const TextModel& model = teacher_.base();
+  Fingerprint identity;
+  identity.add(fmt::format("{} {} {} {}", hash(), arity_,
+                           model.source().value_or(ModelSource{}).revision, model.max_length()));
+  File& file = outputs_.emplace(folder.teacher_outputs(identity.hexadecimal()));
+
+  // Each group is on the disk before the next is written, so only a part of one can be unsound.
+  const std::size_t row_bytes = teacher_.outputs() * sizeof(float);
+  std::size_t done = std::min(size(), file.size() / row_bytes);
+  if (done < size()) done -= done % kSavedTogether;
+  file.truncate(done * row_bytes);
+  if (done > 0 && callbacks.on_note)
+    callbacks.on_note(fmt::format("the teacher has already done {} of {} texts", done, size()));
+  for (; done < size(); done += kSavedTogether) {
+    const Matrix outputs = teacher_.run(
+        inputs(done, std::min(size(), done + kSavedTogether)), [&](const Progress& progress) {
+          if (callbacks.on_progress)
+            callbacks.on_progress({.texts = done + progress.texts, .total = size()});
+        });
+    file.write(raw_bytes(outputs.values()));
+    file.sync();
+  }
+}
+
+Sample TaughtCorpus::at(std::size_t index) const {
+  const std::vector<std::string> texts = inputs(index, index + 1)[0].texts;
+  Plan plan;
+  plan.add_whole(encode(*student_.tokenizer,
+                        arity_ == 2 ? TokenizerInput{texts[0], texts[1]} : TokenizerInput{texts[0]},
+                        {.max_length = student_.max_length, .offsets = OffsetUnit::none}));
+  Sample sample{.windows = std::move(plan.windows),
+                .wanted = std::vector<float>(teacher_.outputs())};
+  const std::span<std::byte> row = std::as_writable_bytes(std::span(sample.wanted));
+  outputs_->read_at(index * row.size(), row);  // NOLINT(bugprone-unchecked-optional-access)
+  return sample;
+}
+
+std::string TaughtCorpus::remark() const {
+  const MPNetConfig& config = student_.checkpoint.config;
+  return fmt::format(
+      "a student with {} layers of width {} learns the teacher's {} for {} {}; {} more are held "
+      "out",
+      config.num_hidden_layers, config.hidden_size, student_.embedding ? "vectors" : "logits",
+      size(), arity_ == 2 ? "pairs" : "texts", held_out_.size());
+}
+
+}  // namespace mpnet

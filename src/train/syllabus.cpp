@@ -1,0 +1,96 @@
+#include "train/syllabus.h"
+
+#include "train/pretraining.h"
+#include "train/student.h"
+
+namespace mpnet {
+
+Syllabus::Syllabus(Task task, TrainingData data, const std::filesystem::path& folder,
+                   const TrainOptions& options, ThreadPool& pool)
+    : task(task), options_(options), eval_task_(evaluation_task(task, options)) {
+  read(data);
+  const LabelNames labels = LabelNames::settle(task, data, options.labels);
+  if (task == Task::distill) {
+    start = student_of(teacher.emplace(options.model, options.settings), options);
+    taught_ = std::make_shared<TaughtCorpus>(data, *teacher, start, folder, pool);
+    set = {.loss = Loss::imitation, .corpus = taught_, .truncated = taught_->truncated()};
+  } else {
+    start = StartingPoint::load(task, data.train, labels, options);
+    set = task == Task::pretrain
+              ? pretraining_set(data, start, folder, pool)
+              : TrainingSet::from(task, data.train, start, options.settings, pool);
+  }
+  if (!set.corpus) train = std::move(data.train);
+  eval = std::move(data.eval);
+  if (!eval.empty() && !teacher) naming_eval([&] { check_eval(pool); });
+}
+
+// A corpus stays in its file.
+void Syllabus::read(TrainingData& data) const {
+  if ((!data.train_file.empty() && !data.train.empty()) ||
+      (!data.eval_file.empty() && !data.eval.empty()))
+    fail<InputError>("a set of examples is given both as a file and in memory");
+  if (data.train_file.empty()) {
+    check_examples(task, data.train);
+  } else if (task != Task::pretrain && task != Task::distill) {
+    data.train = read_examples(task, data.train_file, data.reading);
+  }
+
+  ExampleOptions reading = data.reading;
+  // A corpus's one column cannot be that of the pairs that score its vectors.
+  if (task == Task::distill && eval_task_ == Task::embed && !reading.second_column)
+    reading.reading = {};
+  if (!data.eval_file.empty()) {
+    data.eval = read_examples(eval_task_, data.eval_file, reading);
+  } else if (!data.eval.empty()) {
+    naming_eval([&] { check_examples(eval_task_, data.eval); });
+  }
+}
+
+void Syllabus::check_eval(ThreadPool& pool) const {
+  constexpr std::size_t kFewestMaskable = 100;
+  if (task != Task::embed && !train.empty() && form_of(task, eval[0]) != form_of(task, train[0])) {
+    fail<InputError>("an example for evaluation is {}, but one for training is {}",
+                     form_of(task, eval[0]), form_of(task, train[0]));
+  }
+  std::size_t outputs = 0;
+  for (const Sample& sample :
+       TrainingSet::from(eval_task_, eval, start, options_.settings, pool).samples)
+    outputs += sample.outputs();
+  if (eval_task_ == Task::mlm && outputs < kFewestMaskable)
+    fail<InputError>("evaluating a masked LM needs at least {} tokens", kFewestMaskable);
+}
+
+// The teacher is scored first, which also finds any example that does not suit it.
+void Syllabus::prepare(const OutputFolder& folder, const TrainingCallbacks& callbacks) {
+  if (!taught_) return;
+  if (!eval.empty())
+    naming_eval([&] { teacher_evaluation_ = evaluate(options_.model, callbacks.on_progress); });
+  taught_->ask_teacher(folder, callbacks);
+}
+
+Sample Syllabus::draw(std::size_t index, std::uint64_t key) const {
+  Sample sample = set.at(index);
+  if (task == Task::mlm) hide_tokens(sample, *start.tokenizer, key);
+  if (task == Task::pretrain) permute_tokens(sample, *start.tokenizer, key);
+  return sample;
+}
+
+Evaluation Syllabus::evaluate(const std::string& model, const ProgressCallback& on_progress) const {
+  return mpnet::evaluate(eval_task_, model, options_.settings, eval, on_progress);
+}
+
+std::optional<Comparison> Syllabus::compare_with_teacher(
+    const std::filesystem::path& model, const std::optional<Evaluation>& evaluation) const {
+  if (!taught_) return std::nullopt;
+  const bool held_out = !taught_->held_out().empty();
+  Comparison comparison =
+      compare(options_.model, model.native(), options_.settings,
+              held_out ? taught_->held_out() : taught_->inputs(0, taught_->size()));
+  comparison.held_out = held_out;
+  comparison.teacher.evaluation = teacher_evaluation_;
+  comparison.student.evaluation = evaluation;
+  return comparison;
+}
+
+}  // namespace mpnet

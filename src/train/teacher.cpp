@@ -1,0 +1,122 @@
+#include "train/teacher.h"
+
+#include <algorithm>
+#include <chrono>
+#include <numeric>
+
+#include "mpnet/checkpoints.h"
+#include "tasks/examples.h"
+
+namespace mpnet {
+namespace {
+
+// A masked LM is taken for the encoder under it, as `embed` takes it.
+bool teaches_vectors(std::string_view model, const Settings& settings) {
+  const Task task = usual_task(model, settings);
+  if (task == Task::embed || task == Task::mlm || task == Task::classify)
+    return task != Task::classify;
+  fail<ModelError>(
+      "{} cannot teach: its head is for {}, and a student learns only sentence vectors or a "
+      "classifier's logits",
+      model, to_string(task));
+}
+
+std::variant<TextEmbedding, TextClassifier> load(std::string_view model, const Settings& settings) {
+  if (teaches_vectors(model, settings)) return TextEmbedding(model, settings);
+  return TextClassifier(model, settings);
+}
+
+double share_of_equal_decisions(const TextClassifier& model, const Matrix& a, const Matrix& b) {
+  const auto decision = [&](std::span<const float> logits) {
+    std::vector<std::size_t> labels;
+    for (const Scored label : model.decide(logits, true)) labels.push_back(label.index);
+    std::ranges::sort(labels);
+    return labels;
+  };
+  double equal = 0;
+  for (std::size_t r = 0; r < a.rows(); ++r)
+    equal += decision(a.row(r)) == decision(b.row(r)) ? 1 : 0;
+  return equal / static_cast<double>(a.rows());
+}
+
+// A lone score has no direction, so then all the scores are one vector.
+double mean_cosine(MatrixView a, MatrixView b) {
+  if (a.columns() == 1) {
+    a = {a.values().data(), 1, a.rows()};
+    b = {b.values().data(), 1, b.rows()};
+  }
+  const std::vector<float> cosines = paired_similarity(a, b);
+  return std::reduce(cosines.begin(), cosines.end(), 0.0) / static_cast<double>(cosines.size());
+}
+
+}  // namespace
+
+Task evaluation_task(Task task, const TrainOptions& options) {
+  if (task != Task::distill) return task == Task::pretrain ? Task::mlm : task;
+  if (teaches_vectors(options.model, options.settings)) return Task::embed;
+  const MPNetConfig config = MPNetConfig::from_pretrained(options.model, options.settings);
+  return config.num_labels == 1 ? Task::regress : Task::classify;
+}
+
+Teacher::Teacher(std::string_view model, const Settings& settings) : model_(load(model, settings)) {
+  if (embedding() == nullptr) return;
+  EmbeddingConfig whole = embedding()->config();
+  truncate_dim_ = std::exchange(whole.truncate_dim, {});
+  model_ = embedding()->with(std::move(whole));
+}
+
+const TextModel& Teacher::base() const {
+  return std::visit([](const TextModel& model) -> const TextModel& { return model; }, model_);
+}
+
+std::size_t Teacher::outputs() const {
+  return embedding() != nullptr ? embedding()->dimension() : classifier()->labels().size();
+}
+
+InputSize Teacher::measure(const Example& input) const {
+  if (embedding() != nullptr) return embedding()->measure(input.texts[0], {.prompt = ""});
+  return input.texts.size() == 2 ? classifier()->measure(input.texts[0], input.texts[1])
+                                 : classifier()->measure(input.texts[0]);
+}
+
+Matrix Teacher::run(const Examples& inputs, const ProgressCallback& on_progress) const {
+  const Texts first = texts_at(inputs, 0);
+  if (embedding() != nullptr)
+    return embedding()->embed(first, {.prompt = "", .on_progress = on_progress});
+  const ClassifyOptions logits{.raw_scores = true, .on_progress = on_progress};
+  return inputs[0].texts.size() == 2
+             ? classifier()->classify_pairs(first, texts_at(inputs, 1), logits)
+             : classifier()->classify(first, logits);
+}
+
+Comparison compare(std::string_view teacher, std::string_view student, const Settings& settings,
+                   const Examples& inputs) {
+  constexpr int kRounds = 3;  // In turns, and the best counts, since clocks drift.
+  Comparison result{.teacher = {inspect(teacher, settings).parameters},
+                    .student = {inspect(student, settings).parameters},
+                    .texts = inputs.size()};
+  const auto time = [&](const Teacher& model, Comparison::Model& figures) {
+    const auto start = std::chrono::steady_clock::now();
+    Matrix outputs = model.run(inputs);
+    const std::chrono::duration<double> seconds = std::chrono::steady_clock::now() - start;
+    figures.texts_per_second =
+        std::max(figures.texts_per_second, static_cast<double>(inputs.size()) / seconds.count());
+    return outputs;
+  };
+  const Teacher older(teacher, settings);
+  const Teacher younger(student, settings);
+  Matrix wanted;
+  Matrix given;
+  for (int round = 0; round < kRounds; ++round) {
+    wanted = time(older, result.teacher);
+    given = time(younger, result.student);
+  }
+  result.cosine = mean_cosine(wanted, given);
+  const TextClassifier* const classifier = older.classifier();
+  if (classifier != nullptr && older.outputs() > 1 &&
+      classifier->problem_type() != ProblemType::regression)
+    result.agreement = share_of_equal_decisions(*classifier, wanted, given);
+  return result;
+}
+
+}  // namespace mpnet
