@@ -30,6 +30,14 @@ std::string unshielded(const std::string& value) {
   return value.substr(value.starts_with(kShield) ? 1 : 0);
 }
 
+// A mistyped --apikey=... must not put the key in a log.
+std::string without_secret(std::string message, const std::string& word) {
+  const std::string flag = word.substr(0, word.find('='));
+  const bool secret = flag.starts_with("--") && (flag.ends_with("key") || flag.ends_with("token"));
+  const std::size_t at = secret ? message.find(word) : std::string::npos;
+  return at == std::string::npos ? message : message.replace(at, word.size(), flag);
+}
+
 }  // namespace
 
 int parse_and_run(CLI::App& app, const std::vector<std::string>& words) {
@@ -40,6 +48,7 @@ int parse_and_run(CLI::App& app, const std::vector<std::string>& words) {
   } catch (const CLI::ParseError& error) {
     std::string message = error.what();
     std::erase(message, kShield);
+    for (const std::string& word : words) message = without_secret(message, word);
     throw UsageError(message);
   }
   if (app.get_subcommands().empty()) throw UsageError("a command is needed, such as embed");

@@ -5,7 +5,6 @@
 
 #include <cstdlib>
 
-#include "console.h"
 #include "flags.h"
 
 namespace mpnet::cli {
@@ -26,8 +25,8 @@ std::optional<std::string> checked_key(std::optional<std::string> key) {
   return key;
 }
 
-void add_flags_without_effect(Flags& flags) {
-  const auto ignore = [](const char* flag) { note(fmt::format("{} has no effect here", flag)); };
+void add_flags_without_effect(Flags& flags, server::Options& options) {
+  const auto ignore = [&options](const char* flag) { options.ignored_flags.emplace_back(flag); };
   flags.group("Accepted from TEI, with no effect").action("--disable-spans", "", [=] {
     ignore("--disable-spans");
   });
@@ -51,7 +50,7 @@ void add_serve_flags(Flags flags, Arguments& a) {
       .text("--host,--hostname", "ADDRESS", o.host, "Default: 127.0.0.1; 0.0.0.0 opens it to the network")
       .count("-p,--port", o.port, usual("0 takes a free one", o.port), 0)
       .text("--api-key", "KEY", o.api_key, "The bearer key that clients must send")
-      .names("--cors-allow-origin", "URL[,URL]", o.cors_allow_origins, "Web pages that may call it, or *; default: none")
+      .names("--cors-allow-origin", "URL[,URL]", o.cors_allow_origins, "Web pages that may read its answers, or *; default: none")
       .truth("--json-output", o.json_output, "Log in JSON")
       .model(",--model-id").model_name("id", "The same as --model")
       .text("--huggingface-hub-cache", "FOLDER", settings.cache_dir, "The same as --cache-dir")
@@ -84,7 +83,7 @@ void add_serve_flags(Flags flags, Arguments& a) {
       .count("--max-concurrent-requests", o.max_concurrent_requests, usual("Requests in progress", o.max_concurrent_requests))
       .count("--max-queue-tokens", o.max_queue_tokens, usual("Past these, large requests get a 429", o.max_queue_tokens))
       .count("--max-request-memory", o.max_request_memory, usual("Bytes for all requests together", o.max_request_memory));
-  add_flags_without_effect(flags);
+  add_flags_without_effect(flags, o);
   // Never HOSTNAME. Containers set it, and it would open a server with no key to the network.
   flags.variables({"--model-id", "--revision", "--port", "--api-key", "--cors-allow-origin", "--json-output",
                    "--hf-api-token", "--served-model-name", "--dtype", "--max-batch-tokens", "--max-batch-requests",

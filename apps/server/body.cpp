@@ -13,7 +13,15 @@ class Survey final : public Json::json_sax_t {
  public:
   explicit Survey(const Options& options) : options_(options) {}
 
-  std::size_t values() const { return values_; }
+  std::size_t count_values(std::string_view text) {
+    // The parser takes a NUL for the end, and in an error spells out each line break at great cost.
+    if (text.find('\0') != std::string_view::npos)
+      throw Refusal(Fault::malformed, "the body is not JSON in UTF-8: it has a NUL byte");
+    require_few(std::ranges::count_if(text, [](unsigned char byte) { return byte < ' '; }),
+                "line breaks and tabs");
+    Json::sax_parse(text, this);
+    return values_;
+  }
 
   bool null() override { return count(); }
   bool boolean(bool /*value*/) override { return count(); }
@@ -39,14 +47,19 @@ class Survey final : public Json::json_sax_t {
   }
 
  private:
-  bool count() {
-    constexpr std::size_t kValuesPerInput = 1024;  // Room for token ids.
+  void require_few(std::size_t count, std::string_view things) const {
+    constexpr std::size_t kPerInput = 1024;  // Room for token ids.
     const std::size_t inputs =
         std::max(options_.max_client_batch_size, Options{}.max_client_batch_size);
-    if (++values_ / kValuesPerInput < inputs) return true;
+    if (count / kPerInput < inputs) return;
     throw Refusal(Fault::too_large,
-                  "the body has more than the limit of {} values (--max-client-batch-size)",
-                  values_ - 1);
+                  "the body has more than the limit of {} {} (--max-client-batch-size)",
+                  inputs * kPerInput - 1, things);
+  }
+
+  bool count() {
+    require_few(++values_, "values");
+    return true;
   }
 
   bool enter() {
@@ -134,10 +147,11 @@ void Field::reject(std::string_view expected) const {
 Body::Body(std::string_view text, const Options& options, Reservation& memory)
     : most_inputs_(options.max_client_batch_size) {
   constexpr std::size_t kBytesPerValue = 100;
-  Survey survey(options);
-  Json::sax_parse(text, &survey);
-  memory.add(survey.values() * kBytesPerValue);
+  constexpr std::size_t kCopiesWhileParsing = 6;  // Of a long string, at worst.
+  memory.add(kCopiesWhileParsing * text.size());
+  memory.add(kBytesPerValue * Survey(options).count_values(text));
   root_ = Json::parse(text);
+  memory.remove(kCopiesWhileParsing * text.size());
   if (!root_.is_object()) throw Refusal(Fault::invalid, "the body must be a JSON object");
 }
 
@@ -159,6 +173,7 @@ std::vector<Field> Body::batch(const Field& list) const {
 }
 
 std::vector<Field> Body::one_or_batch(const Field& field) const {
+  if (!field) throw Refusal(Fault::invalid, "`{}` is missing", field.name());
   return field.is_list() && !field.holds_ids() ? batch(field) : std::vector{field};
 }
 

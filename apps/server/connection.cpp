@@ -19,7 +19,8 @@ using namespace std::chrono_literals;
 
 constexpr auto kKeepAlive = 75s;  // Longer than load balancers' usual minute, so they close first.
 constexpr auto kBrief = 1s;
-constexpr std::size_t kSmallRead = 4096;
+constexpr std::size_t kSmallRead = 1 << 12;
+constexpr std::size_t kLargeRead = 1 << 14;
 constexpr std::size_t kStep = 1 << 16;  // A body gets the client timeout for each of these.
 
 class HttpConnection final : public Connection,
@@ -29,13 +30,16 @@ class HttpConnection final : public Connection,
       : socket_(std::move(socket)),
         timer_(socket_.get_executor()),
         group_(group),
-        surplus_(group.open.size() >= group.max_connections) {}
+        surplus_(group.admitted >= group.max_connections) {
+    if (!surplus_) ++group.admitted;
+  }
 
   void begin() { await_request(patience()); }
 
   // Not at once, since a request may be on its way.
   void close_soon_if_idle() override {
     if (state_ == State::idle) set_deadline(100ms);
+    if (state_ == State::lingering) set_deadline(kBrief);
   }
 
  private:
@@ -69,9 +73,16 @@ class HttpConnection final : public Connection,
   void on_deadline() {
     if (state_ == State::waiting) return;
     if (state_ != State::receiving) return close();
+    if (surplus_) return refuse(too_many_connections());
     refuse({Fault::too_slow,
             "the header, and each {} bytes of the body, must arrive within {} s (--client-timeout)",
             kStep, group_.options.client_timeout});
+  }
+
+  Refusal too_many_connections() const {
+    return {Fault::overloaded,
+            "the server has its limit of {} connections (--max-connections); try again",
+            group_.max_connections};
   }
 
   void await_request(Clock::duration time) {
@@ -85,15 +96,22 @@ class HttpConnection final : public Connection,
   }
 
   void read() {
-    socket_.async_read_some(buffer_.prepare(received_ > 0 ? kStep : kSmallRead),
+    socket_.async_read_some(buffer_.prepare(received_ > 0 ? kLargeRead : kSmallRead),
                             then(&HttpConnection::on_read));
   }
 
   void on_read(const error_code& error, std::size_t size) {
     if (error) return close();
     if (state_ == State::lingering) return read();
-    if (std::exchange(state_, State::receiving) == State::idle) set_deadline(patience());
     buffer_.commit(size);
+    if (state_ == State::idle) {
+      // Some clients follow a body with a line break, which HTTP says to pass over.
+      const std::string_view bytes(static_cast<const char*>(buffer_.data().data()), buffer_.size());
+      buffer_.consume(std::min(bytes.size(), bytes.find_first_not_of("\r\n")));
+      if (buffer_.size() == 0) return read();
+      state_ = State::receiving;
+      set_deadline(patience());
+    }
     try {
       take_bytes();
     } catch (const std::exception&) {
@@ -107,18 +125,14 @@ class HttpConnection final : public Connection,
       exchange_->request = reader_->request();
       if (auto response = group_.application->screen(exchange_->request))
         return send(std::move(*response));
-      if (surplus_) {
-        throw Refusal(Fault::overloaded,
-                      "the server has its limit of {} connections (--max-connections); try again",
-                      group_.max_connections);
-      }
+      if (surplus_) throw too_many_connections();
       reader_->check_body();
       if (reader_->expects_continue() && buffer_.size() == 0) return invite_body();
     }
     const std::size_t before = std::exchange(received_, reader_->read_body(buffer_));
     exchange_->memory.add(received_ - before);
     if (reader_->is_done()) return hand_over();
-    if (received_ / kStep > before / kStep) set_deadline(patience());
+    if (received_ / kStep > before / kStep && !group_.stopping) set_deadline(patience());
     read();
   }
 
@@ -147,14 +161,25 @@ class HttpConnection final : public Connection,
     };
     state_ = State::waiting;
     ++group_.waiting;
-    socket_.async_receive(asio::buffer(&peeked_, 1), Socket::message_peek,
-                          then(&HttpConnection::on_peek));
+    exchange_->memory.admit();
+    watch();
     group_.application->handle(exchange_);
   }
 
-  // A byte is the start of the client's next request. The end of the stream means that it has gone.
+  // For the end of the stream, which means that the client has gone. It only peeks, since the bytes
+  // of a read that was interrupted would be lost.
+  void watch() {
+    socket_.async_receive(asio::buffer(&peeked_, 1), Socket::message_peek,
+                          then(&HttpConnection::on_peek));
+  }
+
   void on_peek(const error_code& error, std::size_t /*size*/) {
-    if (!error) return;
+    if (!error) {  // It is the start of the next request.
+      if (buffer_.size() >= kStep) return;
+      error_code seen_next_time;
+      buffer_.commit(socket_.read_some(buffer_.prepare(kSmallRead), seen_next_time));
+      return watch();
+    }
     exchange_->abandoned = true;
     group_.application->note_abandoned(exchange_->request);
     close();
@@ -196,7 +221,7 @@ class HttpConnection final : public Connection,
     exchange_.reset();
     error_code ignored;
     socket_.shutdown(Socket::shutdown_send, ignored);
-    set_deadline(reader_->is_done() ? kBrief : patience());
+    set_deadline(reader_->is_done() || group_.stopping ? kBrief : patience());
     read();
   }
 
@@ -206,6 +231,7 @@ class HttpConnection final : public Connection,
     error_code ignored;
     socket_.close(ignored);
     timer_.cancel();
+    if (!surplus_) --group_.admitted;
     group_.open.erase(shared_from_this());
     group_.on_close();
   }

@@ -21,7 +21,8 @@ class Connection {
     std::size_t max_connections = 0;
 
     std::unordered_set<std::shared_ptr<Connection>> open{};
-    std::size_t waiting = 0;  ///< Requests that the application has.
+    std::size_t admitted = 0;  ///< Of those, the ones within the limit.
+    std::size_t waiting = 0;   ///< Requests that the application has.
     bool stopping = false;
     std::function<void()> on_close{};
   };

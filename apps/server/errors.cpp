@@ -7,6 +7,8 @@
 namespace mpnet::server {
 namespace {
 
+constexpr std::size_t kLongestMessage = 1000;  // One may quote the request.
+
 struct Wording {
   Fault fault;
   const char* name;
@@ -37,7 +39,7 @@ const Wording& wording_of(Fault fault) {
   return *std::ranges::find(kWordings, fault, &Wording::fault);
 }
 
-JsonObject body_of(Api api, const Wording& wording, const char* message) {
+JsonObject body_of(Api api, const Wording& wording, std::string_view message) {
   if (api == Api::tei) return {{"error", message}, {"error_type", wording.tei_type}};
   if (api == Api::ollama) return {{"error", message}};
   const char* const type = wording.status == 500   ? "server_error"
@@ -74,8 +76,10 @@ Api api_of(std::string_view path) {
 
 Response error_response(Api api, const Refusal& refusal) {
   const Wording& wording = wording_of(refusal.fault);
-  Response response{.status = api == Api::tei ? wording.tei_status : wording.status,
-                    .body = json_text(body_of(api, wording, refusal.what()))};
+  Response response{
+      .status = api == Api::tei ? wording.tei_status : wording.status,
+      .body = json_text(
+          body_of(api, wording, std::string_view(refusal.what()).substr(0, kLongestMessage)))};
   if (refusal.fault == Fault::overloaded) response.headers.emplace_back("Retry-After", "1");
   if (refusal.fault == Fault::unauthorized)
     response.headers.emplace_back("WWW-Authenticate", "Bearer");

@@ -97,11 +97,11 @@ void FrontDesk::step(const std::shared_ptr<Exchange>& exchange, bool light,
 
 void FrontDesk::begin(const std::shared_ptr<Exchange>& exchange) {
   const auto visit = std::make_shared<Visit>(exchange, site_.options);
-  Call call =
-      find(endpoints(), exchange->request.path)->translate({site_, visit->body, exchange->memory});
-  // After the route's own checks: LangChain's defaults fail both, and its ids are the harder
-  // riddle.
+  const std::string& path = exchange->request.path;
+  // LangChain's defaults fail both of these, and its ids are the harder riddle.
+  if (api_of(path) == Api::openai) openai::refuse_ids(visit->body["input"]);
   if (const Field name = visit->body["model"]) site_.model.require_name(name.text());
+  Call call = find(endpoints(), path)->translate({site_, visit->body, exchange->memory});
   visit->write = std::move(call.write);
   if (call.work.inputs.empty()) return conclude(*visit, {});
 

@@ -9,8 +9,11 @@ namespace mpnet::server {
 /// Takes each request to its route and the service, and accounts for how it ended.
 class FrontDesk final : public Application {
  public:
-  FrontDesk(Site site, Service& service, Helpers helpers, Log& log)
-      : site_(site), service_(service), helpers_(std::move(helpers)), log_(log) {}
+  FrontDesk(Site site, Helpers helpers, Log& log)
+      : site_(site),
+        helpers_(std::move(helpers)),
+        log_(log),
+        service_(site.model.base(), site.options, site.metrics) {}
 
   std::optional<Response> screen(const Request& request) override;
   void handle(std::shared_ptr<Exchange> exchange) override;
@@ -28,10 +31,10 @@ class FrontDesk final : public Application {
   void account(const Request& request, const Outcome& outcome, Response& response);
 
   Site site_;
-  Service& service_;
   Helpers helpers_;
   Log& log_;
   std::atomic<Clock::time_point> next_overload_line_{};
+  Service service_;  // Last, since its threads call back until it is destroyed.
 };
 
 }  // namespace mpnet::server

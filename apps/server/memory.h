@@ -22,8 +22,6 @@ class Reservation {
   ~Reservation() { budget_.used -= held_; }
 
   void add(std::size_t bytes) {
-    // So that large requests cannot shut out a query. The limit on requests bounds these.
-    constexpr std::size_t kAlwaysGranted = 1 << 16;
     if (bytes > budget_.limit - held_) {
       throw Refusal(Fault::too_large,
                     "the request and its answer need more than the limit of {} bytes "
@@ -31,7 +29,7 @@ class Reservation {
                     budget_.limit);
     }
     held_ += bytes;
-    if ((budget_.used += bytes) > budget_.limit && held_ > kAlwaysGranted) {
+    if ((budget_.used += bytes) > budget_.limit && held_ > always_granted_) {
       throw Refusal(
           Fault::overloaded,
           "the requests in progress hold the limit of {} bytes (--max-request-memory); try again",
@@ -39,9 +37,18 @@ class Reservation {
     }
   }
 
+  void remove(std::size_t bytes) {
+    held_ -= bytes;
+    budget_.used -= bytes;
+  }
+
+  /// For a request that now counts towards the limit on requests.
+  void admit() { always_granted_ = 1 << 16; }
+
  private:
   MemoryBudget& budget_;
   std::size_t held_ = 0;
+  std::size_t always_granted_ = 1 << 12;  // So that large requests cannot shut out a query.
 };
 
 }  // namespace mpnet::server

@@ -15,7 +15,7 @@ Work work_on(const Asked& asked, Operation operation, const Field& texts) {
 
 Call embed(const Asked& asked) {
   const auto& model = asked.model.as<TextEmbedding>();
-  std::optional<std::size_t> dimensions = asked.body["dimensions"].count(0, INT32_MAX);
+  std::optional<std::size_t> dimensions = asked.body.option("dimensions").count(0, INT32_MAX);
   if (dimensions == 0U || dimensions >= model.dimension()) dimensions.reset();
   const EmbedOptions options{.prompt_name = asked.options.prompt_name, .normalize = true};
   return {work_on(asked, embedding(model, options, dimensions), asked.body["input"]),

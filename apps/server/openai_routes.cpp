@@ -18,6 +18,8 @@ void append_base64(std::span<const float> values, std::string& out) {
   out += '"';
 }
 
+}  // namespace
+
 // Most of tiktoken's ids are valid in our vocabulary too, and would give plausible, wrong vectors.
 void refuse_ids(const Field& input) {
   if (input.holds_ids() ||
@@ -28,17 +30,14 @@ void refuse_ids(const Field& input) {
   }
 }
 
-}  // namespace
-
 Call embeddings(const Asked& asked) {
-  refuse_ids(asked.body["input"]);
   const auto& model = asked.model.as<TextEmbedding>();
-  const Field format = asked.body["encoding_format"];
+  const Field format = asked.body.option("encoding_format");
   const bool base64 = format && format.text() == "base64";
   if (format && !base64 && format.text() != "float") format.reject("'float' or 'base64'");
   Operation operation =
       embedding(model, {.prompt_name = asked.options.prompt_name, .normalize = true},
-                asked.body["dimensions"].count(1, model.dimension()));
+                asked.body.option("dimensions").count(1, model.dimension()));
   return {work_on_texts(asked, std::move(operation), asked.body["input"]),
           [&name = asked.model.names()[0], base64](const Outcome& outcome, std::string& out) {
             out += R"({"object":"list","data":)";

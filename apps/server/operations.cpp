@@ -146,8 +146,9 @@ Operation answering(const QuestionAnswerer& model, const AnswerOptions& options)
                 return each_as(answers_json, model.answer(texts_at(inputs, 0), texts_at(inputs, 1),
                                                           with(options, on_progress)));
               },
-          .bytes_per_byte = kPerByteOfWindows,
-          .bytes_per_scored = kPerObject + kPerNumber * options.max_answer_length};
+          // An answer of few tokens can still span the whole context, and is copied on its way out.
+          .bytes_per_byte = kPerByteOfWindows + 4 * (options.top_k + 1),
+          .bytes_per_scored = kPerObject};
 }
 
 Operation choosing(const MultipleChooser& model) {

@@ -1,26 +1,24 @@
 #include "routes.h"
 
+#include <mpnet/version.h>
+
 namespace mpnet::server {
 namespace {
 
 std::string nothing(const Site& /*site*/) { return ""; }
+std::string own_version(const Site& /*site*/) {
+  return fmt::format(R"({{"version":"{}"}})", version());
+}
 std::string metrics(const Site& site) { return site.metrics.text(); }
 
+// Hugging Face's clients call this for the other heads too, and would misread their answers.
 Call usual_route(const Asked& asked) {
-  switch (asked.model.task()) {
-    case Task::classify:
-      return asked.body["query"] ? tei::rerank(asked) : tei::predict(asked);
-    case Task::tag:
-      return heads::tag(asked);
-    case Task::answer:
-      return heads::answer(asked);
-    case Task::choose:
-      return heads::choose(asked);
-    case Task::mlm:
-      return heads::fill_mask(asked);
-    default:
-      return asked.body["inputs"].is_object() ? tei::similarity(asked) : tei::embed(asked);
-  }
+  const Task task = asked.model.task();
+  if (task == Task::embed)
+    return asked.body["inputs"].is_object() ? tei::similarity(asked) : tei::embed(asked);
+  if (task == Task::classify) return asked.body["query"] ? tei::rerank(asked) : tei::predict(asked);
+  throw Refusal(Fault::wrong_task, "this model's route is /{}",
+                task == Task::mlm ? "fill-mask" : to_string(task));
 }
 
 // clang-format off
@@ -34,6 +32,7 @@ constexpr Page kPages[] = {
     {"/info", tei::info, true, "Info", "The model and the limits"},
     {"/v1/models", openai::models, true, "OpenAiModels", "The model's names, for OpenAI's clients"},
     {"/api/tags", ollama::tags, true, "OllamaTags", "The model's names, for Ollama's clients"},
+    {"/api/version", own_version, true, "Object", "This server's version, for Ollama's clients"},
 };
 
 constexpr Endpoint kEndpoints[] = {
@@ -52,7 +51,7 @@ constexpr Endpoint kEndpoints[] = {
     {"/answer", heads::answer, "Answer", "Answers to questions, from contexts of any length"},
     {"/choose", heads::choose, "Choose", "The choice that best follows each prompt"},
     {"/fill-mask", heads::fill_mask, "FillMask", "The likeliest tokens for each <mask>"},
-    {"/", usual_route, "Usual", "The route for the model's task"},
+    {"/", usual_route, "Usual", "/embed, /similarity, /predict or /rerank, whichever fits"},
     {"/invocations", usual_route, "Usual", "The same as /"},
 };
 // clang-format on

@@ -61,6 +61,7 @@ std::string info(const Site& site);
 }  // namespace tei
 
 namespace openai {
+void refuse_ids(const Field& input);
 Call embeddings(const Asked& asked);
 std::string models(const Site& site);
 }  // namespace openai

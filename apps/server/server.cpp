@@ -9,14 +9,14 @@ void serve(const std::string& model, const Settings& settings, const Options& op
   Log log(options.json_output);
   Listener listener(options, log);  // First, so that a port in use costs no download.
   const ServedModel served(model, settings, options);
+  for (const std::string& flag : options.ignored_flags) log.write(flag + " has no effect here");
   log.write("loaded " + served.names().front(),
             {{"task", to_string(served.task())},
              {"compute_type", to_string(served.base().compute_type())},
              {"threads", served.base().threads()}});
 
   Metrics metrics;
-  Service service(served.base(), options, metrics);
-  FrontDesk desk({served, options, metrics}, service, listener.helpers(), log);
+  FrontDesk desk({served, options, metrics}, listener.helpers(), log);
   listener.run(desk);
 }
 

@@ -22,6 +22,7 @@ struct Options {
   std::optional<std::string> api_key;
   std::vector<std::string> cors_allow_origins;
   bool json_output = false;
+  std::vector<std::string> ignored_flags;  ///< Those of TEI's that were given, for the log.
 
   std::size_t max_client_batch_size = 2048;
   std::size_t payload_limit = 64'000'000;

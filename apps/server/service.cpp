@@ -35,8 +35,13 @@ Service::Service(const TextModel& model, const Options& options, Metrics& metric
       options_(options),
       metrics_(metrics),
       limit_(batch_limit(model, options)),
-      ordinary_(limit_, metrics),
-      oversized_(limit_, metrics) {}
+      lanes_{Batcher(limit_, metrics), Batcher(limit_, metrics), Batcher(limit_, metrics)} {}
+
+Batcher& Service::lane_for(std::size_t largest_input) {
+  constexpr std::size_t kBatchesInAnArticle = 16;
+  const std::size_t batch = std::max(limit_.tokens, model_.max_length());
+  return lanes_[largest_input <= batch ? 0 : largest_input / kBatchesInAnArticle <= batch ? 1 : 2];
+}
 
 InputSize Service::measure(const Work& work, std::size_t index) const {
   try {
@@ -55,9 +60,10 @@ InputSize Service::measure(const Work& work, std::size_t index) const {
 
 // What fits in one batch is always let in, so that corpora cannot shut out a query.
 void Service::require_room(std::size_t tokens) {
-  if (tokens <= limit_.tokens ||
-      ordinary_.queued_tokens() + oversized_.queued_tokens() < options_.max_queue_tokens)
-    return;
+  if (tokens <= limit_.tokens) return;
+  std::size_t queued = 0;
+  for (Batcher& lane : lanes_) queued += lane.queued_tokens();
+  if (queued < options_.max_queue_tokens) return;
   throw Refusal(Fault::overloaded,
                 "the queue holds its limit of {} tokens (--max-queue-tokens); try again",
                 options_.max_queue_tokens);
@@ -98,11 +104,10 @@ void Service::submit(Work work, const std::shared_ptr<Exchange>& exchange,
     outcome.queueing = Clock::now() - queued - job.computing;
     finish(std::move(outcome));
   };
-  const bool fits = std::ranges::max(tokens) <= std::max(limit_.tokens, model_.max_length());
-  (fits ? ordinary_ : oversized_)
-      .submit(std::make_shared<Job>(
-          Job{std::move(work.operation), std::move(work.inputs), std::move(tokens),
-              [exchange] { return exchange->abandoned.load(); }, conclude}));
+  Batcher& lane = lane_for(std::ranges::max(tokens));
+  lane.submit(std::make_shared<Job>(
+      Job{std::move(work.operation), std::move(work.inputs), std::move(tokens),
+          [exchange] { return exchange->abandoned.load(); }, conclude}));
 }
 
 }  // namespace mpnet::server

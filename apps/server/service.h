@@ -1,5 +1,7 @@
 #pragma once
 
+#include <array>
+
 #include "batcher.h"
 #include "http.h"
 #include "server.h"
@@ -39,13 +41,15 @@ class Service {
  private:
   InputSize measure(const Work& work, std::size_t index) const;
   void require_room(std::size_t tokens);
+  Batcher& lane_for(std::size_t largest_input);
 
   const TextModel& model_;
   const Options& options_;
   Metrics& metrics_;
   const BatchLimit limit_;
-  Batcher ordinary_;
-  Batcher oversized_;  // For inputs of many windows. A batch cannot hold one, nor stop midway.
+  // One input of many windows cannot be stopped midway. So inputs of very different sizes go to
+  // different lanes, whose threads the system interleaves.
+  std::array<Batcher, 3> lanes_;
 };
 
 }  // namespace mpnet::server

@@ -52,7 +52,8 @@ Input text_or_pair(const Field& field) {
 }
 
 ClassifyOptions classify_options(const Body& body) {
-  return {.raw_scores = body.option("raw_scores").flag(false),
+  const Field function = body.option("function_to_apply");  // Hugging Face's name for it.
+  return {.raw_scores = body.option("raw_scores").flag(function && function.text() == "none"),
           .truncate_left = truncates_left(body)};
 }
 
@@ -99,6 +100,8 @@ Call embed(const Asked& asked) {
 
 Call embed_all(const Asked& asked) {
   const auto& model = asked.model.as<TextEmbedding>();
+  if (model.overflow() == Overflow::mean)
+    throw Refusal(Fault::wrong_task, "a server with --overflow mean gives no vectors for tokens");
   EmbedOptions options = embed_options(asked);
   std::vector<Input> inputs = texts_or_ids(asked, options);
   return {{token_embedding(model, options), std::move(inputs), may_truncate(asked)},

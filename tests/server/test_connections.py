@@ -56,7 +56,7 @@ def test_every_way_of_sending_gives_the_same(server):
 
 def test_pipelined_requests_are_answered_in_order(server):
     last = b"HEAD /info HTTP/1.1\r\nConnection: close\r\n\r\n"
-    with server.send(PLAIN + message("/embed", {}) + PLAIN + last) as connection:
+    with server.send(PLAIN + b"\r\n" + message("/embed", {}) + PLAIN + last) as connection:
         stream = connection.makefile("rb").read()
     assert [part[:3] for part in stream.split(b"HTTP/1.1 ")[1:]] == [b"200", b"422", b"200", b"200"]
     assert stream.endswith(b"\r\n\r\n")
@@ -112,16 +112,18 @@ def test_bodies_that_would_grow_are_refused():
     with Server() as server:
         lists = b'{"inputs":[' + b"[]," * 3_000_000 + b"[]]}"
         server.post("/embed", lists).assert_refused(413, "values", "--max-client-batch-size")
+        server.post("/embed", b"[" + b"\n" * 3_000_000 + b"x").assert_refused(413, "line breaks")
         server.post("/tokenize", {"inputs": "." * 11_000_000}).assert_refused(
             413, "--max-request-memory"
         )
 
 
 def test_connections_past_the_limit_are_told_so():
-    with Server("--max-connections", "2") as server:
-        with server.send(), server.send():
-            assert_overloaded(server.exchange(PLAIN), "--max-connections")
-            assert server.get("/health").status == 200
+    with Server("--max-connections", "2") as server, contextlib.ExitStack() as stack:
+        others = [stack.enter_context(server.send()) for _ in range(4)]
+        assert_overloaded(server.exchange(PLAIN), "--max-connections")
+        assert server.get("/health").status == 200
+        others[0].close()
         wait_for(lambda: server.exchange(PLAIN).status == 200)
 
 
@@ -133,6 +135,7 @@ def test_a_query_passes_the_documents_and_leaving_drops_them():
             )
             assert server.exchange(PLAIN).status == 200
             assert not is_answered(documents)
+            documents.sendall(PLAIN)
         wait_for(lambda: server.metric("te_queue_size") == 0)
         assert server.metric("te_request_failure", err="dropped") == 1
         assert server.metric("te_batch_next_size_sum") < len(DOCUMENTS)
@@ -143,8 +146,9 @@ def test_a_query_passes_one_text_of_many_windows(tmp_path):
     with Server(*SLOWLY, model=write_text_model(tmp_path, TOKEN, labels=TAGS)) as server:
         with server.occupy({"inputs": text_of_length(900_000)}, "/tag") as book:
             assert server.post("/tag", QUERY).status == 200
+            assert server.post("/tag", {"inputs": text_of_length(2000)}).status == 200
             assert not is_answered(book)
-        assert server.post("/tag", {"inputs": text_of_length(2000)}).status == 200
+        assert server.post("/tag", {"inputs": text_of_length(9000)}).status == 200
 
 
 def test_a_full_server_answers_429_and_recovers():
@@ -188,6 +192,15 @@ def test_stopping_finishes_the_accepted_requests(number):
             partial.sendall(PLAIN[-5:])
             assert Answer.read(partial).headers["Connection"] == "close"
             assert len(Answer.read(busy).value) == 40
+
+
+def test_an_endless_upload_does_not_hold_up_stopping():
+    header = b"POST /embed HTTP/1.1\r\nContent-Length: 60000000\r\n\r\n"
+    with Server("--client-timeout", "1") as server, server.send(header) as upload:
+        assert server.get("/health").status == 200
+        server.process.terminate()
+        wait_for(lambda: upload.sendall(b" " * 4096) or is_answered(upload))
+        Answer.read(upload).assert_refused(408, "--client-timeout")
 
 
 def test_a_second_signal_stops_it_at_once():

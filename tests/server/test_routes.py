@@ -76,6 +76,7 @@ def test_either_end_can_be_cut(server):
 def test_long_texts_can_be_averaged():
     with Server("--overflow", "mean") as server:
         answer = server.post("/embed", {"inputs": [LONG, "a"], "truncate": False})
+        server.post("/embed_all", {"inputs": "a"}).assert_refused(424, "--overflow")
     assert (
         floats(answer.value)
         == mpnet.TextEmbedding(TINY, overflow="mean").embed([LONG, "a"]).tolist()
@@ -199,9 +200,10 @@ def test_the_heads_give_what_the_command_gives(tmp_path, route, inputs, options,
     with Server(model=tmp_path) as server, ThreadPoolExecutor(8) as pool:
         assert server.post(f"/{route}", {"inputs": inputs} | options).value == wanted
         singly = pool.map(
-            lambda one: server.post("/", {"inputs": one, "parameters": options}), inputs
+            lambda one: server.post(f"/{route}", {"inputs": one, "parameters": options}), inputs
         )
         assert [answer.value[0] for answer in singly] == wanted
+        server.post("/", {"inputs": inputs}).assert_refused(424, f"/{route}")
 
 
 def test_a_text_with_no_mask_is_named(tmp_path):
@@ -229,6 +231,7 @@ SHAPES = {
         (b'{"X": "caf\xe9"}', 400, "UTF-8"),
         (b'{"X": "\\ud800"}', 400, "surrogate"),
         (b'{"X": 1e999}', 400, "too large"),
+        (b'{"X": "a"}\0 and more', 400, "NUL"),
         (b'{"X": NaN}', 400, "not JSON"),
         (b"[" * 100_000, 400, "--max-json-depth"),
         (b'["a"]', 422, "a JSON object"),
@@ -269,12 +272,24 @@ def test_bad_bodies_get_each_apis_own_error(server, path, body, tei_status, phra
         ("/api/embed", {"input": [5, 6]}, 400, "a string"),
         ("/api/embeddings", {"prompt": ["a"]}, 400, "a string"),
         ("/api/embeddings", {"prompt": "a", "model": "tiny:q4"}, 404, "--served-model-name"),
+        ("/v1/embeddings", {"input": "a", "model": "large", "dimensions": 999}, 404, "large"),
         ("/v1/chat/completions", {}, 404, "/openapi.json"),
         ("/info", {}, 405, "GET"),
     ],
 )
 def test_refusals(server, path, body, status, phrase):
     server.post(path, body).assert_refused(status, phrase)
+
+
+def test_an_error_quotes_little_of_the_request(server):
+    assert len(server.post("/embed", {"inputs": "a", "prompt_name": "x" * 10**6}).text) < 2000
+
+
+def test_answers_that_would_be_huge_are_refused(tmp_path):
+    body = {"inputs": {"question": "a", "context": ("the" + " " * 10_000) * 50}}
+    with Server(model=with_head(tmp_path, "answer")) as server:
+        assert server.post("/answer", body).status == 200
+        server.post("/answer", body | {"top_k": 1000}).assert_refused(413, "--max-request-memory")
 
 
 def test_an_overflow_is_an_error_and_never_a_vector(model):

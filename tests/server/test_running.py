@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from checkpoints import TINY, text_of_length
-from command import BINARY, assert_refused, embed
+from command import BINARY, assert_refused, embed, mpnet
 from heads import MLM, TOKEN, write_text_model
 from serving import Answer, Server, message
 
@@ -95,6 +95,10 @@ def test_flags_beat_variables():
 def test_wrong_settings_stop_it_from_starting(flags, env, status, phrase):
     port = [] if "--port" in flags else ["--port", "0"]
     assert_refused(["serve", "-m", TINY, *port, *flags], phrase, status=status, env=env)
+
+
+def test_a_mistyped_flag_does_not_show_the_key():
+    assert "private" not in mpnet("serve", "--apikey=private", status=2).stderr
 
 
 def test_a_port_in_use_is_named():
