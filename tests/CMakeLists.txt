@@ -4,7 +4,7 @@ find_package(rapidcheck REQUIRED)
 add_subdirectory(ops)
 
 add_executable(mpnet_unit_tests
-  unit/base_test.cpp unit/batching_test.cpp unit/models_test.cpp
+  unit/base_test.cpp unit/batching_test.cpp unit/models_test.cpp unit/pretraining_test.cpp
   unit/text_embedding_test.cpp unit/thread_pool_test.cpp unit/tokenizer_test.cpp
   unit/training_test.cpp unit/vectors_test.cpp)
 target_include_directories(mpnet_unit_tests PRIVATE ${PROJECT_SOURCE_DIR}/src)
@@ -12,7 +12,7 @@ target_compile_definitions(mpnet_unit_tests PRIVATE
   MPNET_TINY_MODEL="${CMAKE_CURRENT_SOURCE_DIR}/fixtures/tiny")
 target_compile_options(mpnet_unit_tests PRIVATE -O1)
 target_link_libraries(mpnet_unit_tests PRIVATE
-  mpnet::mpnet mpnet_warnings GTest::gmock_main rapidcheck)
+  mpnet::mpnet mpnet_warnings fmt::fmt GTest::gmock_main rapidcheck)
 if(MPNET_BUILD_SERVER)
   target_sources(mpnet_unit_tests PRIVATE unit/batcher_test.cpp unit/job_queue_test.cpp)
   target_link_libraries(mpnet_unit_tests PRIVATE mpnet_server)

@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "base/random.h"
+#include "model/relative_bias.h"
 #include "train/batches.h"
 #include "train/optimizer.h"
 #include "train/recipe.h"
@@ -58,6 +59,21 @@ void initialize_head(ParameterStore& store, const StartingPoint& start, const Tr
   const float scale = 0.5F / output_size(start.checkpoint);
   std::fill_n(dense.row(0), dense.size(), 0.F);
   for (std::size_t i = 0; i < dense.rows(); ++i) dense.row(i)[i] = scale;
+}
+
+void favour_neighbours(ParameterStore& store) {
+  constexpr std::size_t kEachWay = kBuckets / 2;
+  constexpr float kOtherWay = 3;  // As far as so many more buckets.
+  const auto found = store.all().find("encoder.relative_attention_bias.weight");
+  if (found == store.all().end()) return;
+  const Tensor& bias = found->second.values;
+  for (std::size_t bucket = 0; bucket < kBuckets; ++bucket) {
+    for (std::size_t head = 0; head < bias.columns(); ++head) {
+      const bool favoured = bucket > 0 && bucket / kEachWay == head % 2;
+      const float distance = static_cast<float>(bucket % kEachWay) + (favoured ? 0 : kOtherWay);
+      bias.row(bucket)[head] = -std::ldexp(distance, -static_cast<int>(head / 2));
+    }
+  }
 }
 
 void fit_head_first(ParameterStore& store, const StartingPoint& start, const TrainingSet& set,

@@ -7,6 +7,10 @@ namespace mpnet {
 /// Gives a new head better first values than random ones.
 void initialize_head(ParameterStore& store, const StartingPoint& start, const TrainingSet& set);
 
+/// Has a new encoder's heads start by looking at the tokens near by, to the left and to the right
+/// in turn. From a flat bias, pre-training takes thousands of steps to find that these matter.
+void favour_neighbours(ParameterStore& store);
+
 /// Trains the store's head on the frozen encoder's vectors for up to `most` of the samples. The
 /// encoder then has gradients that mean something from its first step, and loses less of what it
 /// knew.

@@ -15,7 +15,13 @@ constexpr std::size_t kMostSteps = 1'000'000'000;
 // larger than it starts with.
 constexpr double kNewHeadRate = 3e-3;
 constexpr double kFittedHeadRate = 3e-4;
-constexpr double kNewEncoderRate = 5e-4;
+
+// Over a whole corpus, a narrower model takes a higher rate.
+double new_encoder_rate(const TrainingSet& set, const MPNetConfig& config) {
+  constexpr double kAtBaseWidth = 5e-4;
+  if (!set.corpus) return kAtBaseWidth;
+  return kAtBaseWidth * std::min(4.0, 768 / static_cast<double>(config.hidden_size));
+}
 
 double usual_encoder_rate(Task task) {
   if (task == Task::tag || task == Task::pretrain || task == Task::distill) return 1e-4;
@@ -90,7 +96,8 @@ Recipe Recipe::choose(Task task, const StartingPoint& start, const TrainingSet& 
     recipe.steps = std::min(recipe.steps, epochs * steps_an_epoch);
   }
   recipe.encoder_rate = options.learning_rate.value_or(
-      start.new_encoder ? kNewEncoderRate : usual_encoder_rate(task));
+      start.new_encoder ? new_encoder_rate(set, start.checkpoint.config)
+                        : usual_encoder_rate(task));
   double head_rate = start.new_head && !start.new_encoder ? kNewHeadRate : recipe.encoder_rate;
   // An encoder of sentences already sets classes of single texts apart, but not those of pairs.
   recipe.head_first = task == Task::classify && !set.pairs && start.new_head &&

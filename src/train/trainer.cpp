@@ -51,6 +51,7 @@ class Trainer::Run {
         learner_(start_, options_, engine_),
         optimizer_(learner_.store(), engine_) {
     initialize_head(learner_.store(), start_, set_);
+    if (task == Task::pretrain && start_.new_encoder) favour_neighbours(learner_.store());
     state_.settings = describe_run(syllabus_, recipe_, batches_.size(), options_);
     syllabus_.train = Examples();
   }

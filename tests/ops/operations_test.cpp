@@ -2,6 +2,7 @@
 
 #include <cmath>
 #include <cstring>
+#include <numeric>
 
 #include "backends.h"
 
@@ -130,6 +131,7 @@ TEST_P(Operation, GeneralAttention) {
   const Tensor qkv = gaussian(sequences.rows(), 30);
   std::vector<std::int32_t> places(sequences.rows());
   std::ranges::generate(places, [&] { return random() % 500; });
+  std::iota(places.end() - 210, places.end() - 60, 100);  // These keys share a slice of the bias.
   std::vector<std::uint8_t> visible(sequences.first_pair(3));
   std::ranges::generate(visible, [&] { return random() % 2; });
   std::fill_n(&visible[sequences.first_pair(1)], 17, 0);  // A query that sees nothing.

@@ -139,6 +139,7 @@ TEST_P(TrainingRows, AttentionSlopesWithDropoutMasksAndPlaces) {
   std::vector<std::int32_t> places(two.rows());
   std::vector<std::uint8_t> visible(two.first_pair(2));
   for (std::int32_t& place : places) place = static_cast<std::int32_t>(random() % 300);
+  std::iota(places.begin() + 9, places.end() - 5, 50);  // These keys share a slice of the bias.
   for (std::size_t i = 9; i < visible.size(); ++i)
     visible[i] = random() % 2;  // One query is blind.
   expect_attention_slopes(two, {.places = places, .visible = visible});

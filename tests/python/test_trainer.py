@@ -37,6 +37,21 @@ def test_every_form_of_data_gives_the_commands_model(tmp_path):
         assert weights(tmp_path / "b") == weights(tmp_path / "a")
 
 
+def test_distilling_from_memory_gives_the_commands_student(tmp_path):
+    texts, pairs = [record["text"] for record in RECORDS], labelled("pairs")
+    (path := tmp_path / "texts.txt").write_text("\n".join(texts))
+    command("train", "distill", "-m", TINY, "--train", path, "--epochs=1", "-o", tmp_path / "a")
+    options = {"model": TINY, "epochs": 1, "eval": pairs, "overwrite": True}
+    for data, layers in ((texts, 1), (RECORDS, [1]), (path, None)):
+        kept = mpnet.Trainer("distill", data, tmp_path / "b", layers=layers, **options).train()
+        assert weights(tmp_path / "b") == weights(tmp_path / "a")
+    comparison = kept["comparison"]
+    assert comparison["student"]["metrics"] == kept["metrics"] != comparison["teacher"]["metrics"]
+    assert 0 < comparison["cosine"] < 1
+    with pytest.raises(TypeError, match="layers"):
+        mpnet.Trainer("distill", texts, tmp_path / "c", model=TINY, layers=[-1])
+
+
 def test_callbacks_see_each_step_and_each_evaluation(tmp_path, capsys):
     steps, models = [], []
     kept = trainer(tmp_path, eval=RECORDS).train(on_step=steps.append, on_evaluation=models.append)
