@@ -9,18 +9,12 @@ from collections import Counter
 from pathlib import Path
 
 from scores import mpnet as command
+from trainers import SMALL
 from workers import WORK
 
 import mpnet
 import public_data as data
 
-SMALL = {
-    "model_type": "mpnet",
-    "num_hidden_layers": 4,
-    "hidden_size": 256,
-    "num_attention_heads": 4,
-    "intermediate_size": 1024,
-}
 SHOTS = 10
 
 
@@ -82,7 +76,7 @@ def few_examples() -> Path:
 def pretrain(flags: str) -> None:
     texts = list(dict.fromkeys([*sentences(), *paragraphs(), *data.abstracts()]))
     unseen, seen = texts[::50], [text for i, text in enumerate(texts) if i % 50]
-    (config := WORK / "small.json").write_text(json.dumps(SMALL))
+    (config := WORK / "small.json").write_text(json.dumps({"model_type": "mpnet"} | SMALL))
     files = f"--train {write_lines('corpus', seen)} --eval {write_lines('held-out', unseen)}"
     result, minutes = train(f"pretrain --config {config} {files} {flags}", "pretrained")
     print(f"Held-out loss {result['loss']:.2f} after {minutes:.0f} minutes")

@@ -1,4 +1,4 @@
-"""Times training steps of all-mpnet-base-v2 against PyTorch's, and measures their memory."""
+"""Times training steps against PyTorch's, and measures their memory."""
 
 import argparse
 import json
@@ -9,7 +9,7 @@ from pathlib import Path
 
 import report
 from benchmark import DEFAULT, take_turns
-from trainers import BATCH, LENGTH
+from trainers import OPTIONS
 from workers import WORK, Engine, Worker
 
 import mpnet
@@ -18,20 +18,23 @@ import public_data as data
 ENGINES = [DEFAULT, Engine("mpnet.cpp", "float32"), Engine("PyTorch", "f32")]
 
 
-def race(name: str, texts: list[str], model: Path, threads: int, rounds: int) -> list[list[str]]:
+def race(
+    task: str, name: str, texts: list[str], model: Path, threads: int, rounds: int
+) -> list[list[str]]:
     path = WORK / "training.jsonl"
     path.write_text(
         "".join(json.dumps({"text": text, "label": i % 2}) + "\n" for i, text in enumerate(texts))
     )
     tokenizer = mpnet.MPNetTokenizer.from_pretrained(model)
-    tokens = sum(map(len, tokenizer(texts, truncation=True, max_length=LENGTH)["input_ids"]))
+    most = OPTIONS["classify"]["max_length"] if task == "classify" else None
+    tokens = sum(map(len, tokenizer(texts, truncation=bool(most), max_length=most)["input_ids"]))
     with ExitStack() as stack:
-        workers = [stack.enter_context(Worker(e, model, threads, "train")) for e in ENGINES]
+        workers = [stack.enter_context(Worker(e, model, threads, f"train {task}")) for e in ENGINES]
         seconds = [statistics.median(s[1:]) for s in take_turns(workers, "", path, 1 + rounds)]
         megabytes = [worker.peak_megabytes() for worker in workers]
     return [
         [
-            f"{name}, {tokens / len(texts):.0f} tokens",
+            f"{task}, {name}",
             str(engine).replace("auto", "default"),
             f"{tokens / own:,.0f} ({seconds[-1] / own:.1f}×)",
             f"{memory:,.0f} MB ({memory / megabytes[-1]:.0%})",
@@ -44,15 +47,27 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="bench/run training", description=__doc__)
     parser.add_argument("--threads", type=int, default=len(os.sched_getaffinity(0)))
     parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--tasks", nargs="*", choices=OPTIONS, default=OPTIONS)
     options = parser.parse_args()
     WORK.mkdir(exist_ok=True)
 
     model = mpnet.download("all-mpnet-base-v2")
     sentences = [record["text"] for record in data.records("banking77/train.jsonl")]
-    sets = [("Short", sentences[::50][: 12 * BATCH]), ("Long", data.abstracts()[: 2 * BATCH])]
-    rows = [row for s in sets for row in race(*s, model, options.threads, options.rounds)]
-    print(f"{report.processor()}, {options.threads} threads, batches of {BATCH}.\n")
-    print(report.markdown(["Texts", "Engine", "Tokens a second", "Peak memory"], rows))
+    # One text fills sequences of one length. Fewer than 100 leave none to be held out.
+    sets = [
+        ("classify", "short", sentences[::50][:192]),
+        ("classify", "long", data.abstracts()[:32]),
+        ("pretrain", "packed", [" ".join(data.abstracts()[:50])]),
+        ("distill", "short", sentences[::100][:96]),
+    ]
+    rows = [
+        row
+        for task, name, texts in sets
+        if task in options.tasks
+        for row in race(task, name, texts, model, options.threads, options.rounds)
+    ]
+    print(f"{report.processor()}, {options.threads} threads.\n")
+    print(report.markdown(["Task", "Engine", "Tokens a second", "Peak memory"], rows))
 
 
 if __name__ == "__main__":

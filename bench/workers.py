@@ -36,7 +36,7 @@ class Engine:
 class Worker:
     def __init__(self, engine: Engine, model: Path, threads: int, task: str = "") -> None:
         """Without a task, it embeds."""
-        if task == "train":
+        if task.startswith("train "):
             program = [sys.executable, str(Path(__file__).with_name("trainers.py")), engine.library]
         elif engine.ours:
             program = [str(data.ROOT / f"build/bin/mpnet_{'task' if task else 'bench'}_worker")]

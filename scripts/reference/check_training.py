@@ -45,10 +45,31 @@ def check_real_gradients(scratch: Path) -> None:
         assert errors[worst] < bound
 
 
+def check_new_shapes(scratch: Path) -> None:
+    config = mpnet.MPNetConfig(
+        vocab_size=175, hidden_size=16, num_hidden_layers=1, num_attention_heads=2
+    )
+    for task in ("pretrain", "distill"):
+        mpnet.Trainer(task, SENTENCES, scratch / task, model=TINY, config=config).train(
+            progress=False
+        )
+    ids = np.array([[0, 20, 30, 2]])
+    theirs = load_model("ForMaskedLM", scratch / "pretrain")(torch.tensor(ids))[0].numpy()
+    ours = mpnet.MPNetForMaskedLM.from_pretrained(scratch / "pretrain")(ids)[0]
+    np.testing.assert_allclose(ours, theirs, atol=1e-4)
+    theirs = SentenceTransformer(str(scratch / "distill"), device="cpu").encode_query(SENTENCES)
+    ours = mpnet.TextEmbedding(scratch / "distill").query_embed(SENTENCES)
+    np.testing.assert_allclose(ours, theirs, atol=1e-4)
+    print("They also load a model pre-trained from nothing, and a student with a Dense module.")
+
+
 def check_folders(scratch: Path) -> None:
     for name, lesson in LESSONS.items():
-        start = TINY if lesson.kind else lesson.write(scratch / f"{name}_start")
-        folder = scratch / name
+        own_start = not lesson.kind or lesson.task == "distill"
+        start, folder = (
+            lesson.write(scratch / f"{name}_start") if own_start else TINY,
+            scratch / name,
+        )
         mpnet.Trainer(lesson.task, lesson.records, folder, model=start).train(progress=False)
         if lesson.kind:
             tokenizer = transformers.AutoTokenizer.from_pretrained(folder)
@@ -68,4 +89,5 @@ if __name__ == "__main__":
     transformers.logging.disable_progress_bar()
     with tempfile.TemporaryDirectory() as temporary:
         check_folders(Path(temporary))
+        check_new_shapes(Path(temporary) / "new")
         check_real_gradients(Path(temporary))

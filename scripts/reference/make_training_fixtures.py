@@ -28,7 +28,7 @@ def student_for(lesson: Lesson, folder: Path, options: Record) -> Student:
         if model is None:
             return embedding_student(folder, lesson.records)
         return head_student(lesson.task, model, folder, lesson.records, options)
-    inputs = [
+    inputs: list[Any] = [
         record.get("text") or (record["sentence1"], record["sentence2"])
         for record in lesson.records
     ]

@@ -61,6 +61,18 @@ void initialize_head(ParameterStore& store, const StartingPoint& start, const Tr
   for (std::size_t i = 0; i < dense.rows(); ++i) dense.row(i)[i] = scale;
 }
 
+void start_at_teachers_mean(ParameterStore& store, const StartingPoint& start,
+                            const TrainingSet& set) {
+  if (start.new_output_bias.empty()) return;
+  const std::size_t count = std::min<std::size_t>(1000, set.size());
+  float* const bias = store.all().at(start.new_output_bias).values.row(0);
+  for (std::size_t i = 0; i < count; ++i) {
+    const std::vector<float> wanted = set.at(i * set.size() / count).wanted;
+    for (std::size_t c = 0; c < wanted.size(); ++c)
+      bias[c] += wanted[c] / static_cast<float>(count);
+  }
+}
+
 void favour_neighbours(ParameterStore& store) {
   constexpr std::size_t kEachWay = kBuckets / 2;
   constexpr float kOtherWay = 3;  // As far as so many more buckets.

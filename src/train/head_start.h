@@ -7,6 +7,10 @@ namespace mpnet {
 /// Gives a new head better first values than random ones.
 void initialize_head(ParameterStore& store, const StartingPoint& start, const TrainingSet& set);
 
+/// Has a student's new last layer start from the mean of its teacher's outputs.
+void start_at_teachers_mean(ParameterStore& store, const StartingPoint& start,
+                            const TrainingSet& set);
+
 /// Has a new encoder's heads start by looking at the tokens near by, to the left and to the right
 /// in turn. From a flat bias, pre-training takes thousands of steps to find that these matter.
 void favour_neighbours(ParameterStore& store);

@@ -24,6 +24,7 @@ struct StartingPoint {
   Head head = Head::none;
   bool new_encoder = false;
   bool new_head = false;
+  std::string new_output_bias{};  ///< The name of a student's last bias, if that layer is new.
 
   TokenizerSpec spec{};  ///< Until `finish` makes it the tokenizer.
   std::shared_ptr<const Tokenizer> tokenizer{};

@@ -5,6 +5,7 @@
 #include "base/fail.h"
 #include "base/integers.h"
 #include "runtime/network.h"
+#include "tasks/embedding_head.h"
 
 namespace mpnet {
 namespace {
@@ -58,16 +59,19 @@ DenseModule new_projection(std::size_t inputs, std::size_t outputs, const Initia
           .activation = Activation::identity};
 }
 
-void match_vectors(const Teacher& teacher, const MPNetConfig& config, std::uint64_t seed,
-                   EmbeddingRecipe& recipe) {
+void match_vectors(const Teacher& teacher, std::uint64_t seed, EmbeddingRecipe& recipe,
+                   StartingPoint& start) {
+  const MPNetConfig& config = start.checkpoint.config;
   if (recipe.ends_normalized()) recipe.modules.pop_back();
   std::size_t width = recipe.pooling.size() * config.hidden_size;
   for (const auto& module : recipe.modules) {
     if (const auto* dense = std::get_if<DenseModule>(&module)) width = dense->outputs;
   }
-  if (width != teacher.outputs())
+  if (width != teacher.outputs()) {
+    start.new_output_bias = EmbeddingHead::parameter_name(recipe.modules.size(), "linear.bias");
     recipe.modules.emplace_back(
         new_projection(width, teacher.outputs(), initialization(config, seed)));
+  }
   if (teacher.embedding()->describe().at("normalize") == "yes")
     recipe.modules.emplace_back(NormalizeModule{});
   recipe.config = teacher.embedding()->config();
@@ -83,6 +87,7 @@ void match_labels(const TextClassifier& teacher, StartingPoint& start) {
                      config.num_labels, labels.size());
   }
   if (!start.checkpoint.has(Head::sequence) || config.labels() != labels) start.drop_head();
+  if (start.new_head) start.new_output_bias = "classifier.out_proj.bias";
   config.id2label = labels;
   config.num_labels = labels.size();
   config.problem_type = teacher.problem_type();
@@ -97,7 +102,7 @@ StartingPoint student_of(const Teacher& teacher, const TrainOptions& options) {
   if (!options.student && !options.config)
     keep_layers(start.checkpoint, chosen_layers(config.num_hidden_layers, options));
   if (start.embedding) {
-    match_vectors(teacher, config, options.seed, *start.embedding);
+    match_vectors(teacher, options.seed, *start.embedding, start);
   } else {
     match_labels(*teacher.classifier(), start);
   }

@@ -142,6 +142,7 @@ class Trainer::Run {
                      std::min(kMostFitted, recipe_.steps * batches_.size()), options_, engine_,
                      session.callbacks.on_progress);
     }
+    if (state_.step == 0) start_at_teachers_mean(learner_.store(), start_, set_);
     saved_at_ = Clock::now();
     while (true) {
       const bool last = state_.step == recipe_.steps;

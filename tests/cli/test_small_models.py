@@ -123,9 +123,8 @@ def test_a_student_starts_as_its_teachers_layers(files, tmp_path, layers, kept):
 def test_a_narrow_student_learns_its_teachers_space(files, model, normalized):
     if not normalized:
         pooling(model, "mean")
-    pairs = files("pairs.jsonl", labelled("pairs"))
-    flags = ("--config", files("c.json", NARROW), "--eval", pairs, "--learning-rate=1e-2")
-    result = train("distill", files("a.txt", passages(1500)), *flags, "--epochs=40", model=model)
+    flags = ("--config", files("c.json", NARROW), "--learning-rate=1e-2", "--epochs=10")
+    result = train("distill", files("a.txt", passages(1500)), *flags, model=model)
     unseen = passages(50, seed=1)
     for prompt in ([], ["--prompt-name=query"]):
         theirs, ours = (embed(folder, unseen, *prompt) for folder in (model, result["folder"]))
@@ -133,8 +132,14 @@ def test_a_narrow_student_learns_its_teachers_space(files, model, normalized):
         assert cosines(ours - theirs.mean(0), theirs - theirs.mean(0)).mean() > 0.8
         assert np.linalg.norm(ours) == pytest.approx(np.linalg.norm(theirs), rel=0.03)
 
+
+def test_the_report_sets_the_student_beside_the_teacher(files, model):
+    model.set("config_sentence_transformers.json", prompts={})
+    pairs, texts = files("pairs.jsonl", labelled("pairs")), passages(1500)
+    result = train("distill", files("a.txt", texts), "--eval", pairs, "--epochs=1", model=model)
     assert (result["texts"], result["held_out"]) == (15, True)
-    assert 0.9 < result["cosine"] < 1
+    vectors = (embed(folder, texts[99::100]) for folder in (model, result["folder"]))
+    assert result["cosine"] == pytest.approx(cosines(*vectors).mean(), abs=1e-6)
     for side, folder in {"teacher": model, "student": result["folder"]}.items():
         scored = json.loads(mpnet("evaluate", "embed", "-m", folder, "-i", pairs, "--json").stdout)
         assert result[side]["spearman"] == scored["spearman"]
