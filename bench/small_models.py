@@ -82,8 +82,8 @@ def pretrain(flags: str) -> None:
     print(f"Held-out loss {result['loss']:.2f} after {minutes:.0f} minutes")
     print(f"Frequencies alone: {frequency_loss(seen, unseen):.2f}")
 
-    # Both get the same rate, and enough steps to fit the examples.
-    common = f"--train {few_examples()} --epochs 20 --learning-rate 2e-4"
+    # Both get the rate that is usual for random weights, and enough steps to fit the examples.
+    common = f"--train {few_examples()} --epochs 20 --learning-rate 5e-4"
     for name, start in {
         "Pre-trained": f"-m {WORK}/pretrained",
         "Random": f"--config {config}",
@@ -111,7 +111,7 @@ def write_distillation_texts() -> Path:
 def distill(flags: str) -> None:
     """The test set is scored once, and chooses nothing."""
     result, minutes = train(
-        f"distill --layers 6 --train {write_distillation_texts()} {flags}", "student"
+        f"distill --layers 6 --epochs 2 --train {write_distillation_texts()} {flags}", "student"
     )
     print(f"After {minutes:.0f} minutes: {result}")
     for name in ("all-mpnet-base-v2", WORK / "student"):

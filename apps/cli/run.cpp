@@ -127,10 +127,10 @@ void add_train_command(CLI::App& app, Arguments& a) {
       .parsed("--labels", "NAME,NAME", "Every class or tag in order, for files that number them",
               [&](const std::string& names) { options.labels = CLI::detail::split(names, ','); })
       .toggle("--freeze-encoder", options.freeze_encoder, "Train the head alone, which is far faster")
-      .count("--epochs", options.epochs, "Default: 3, or 1 for embed, pretrain and distill; more for little data")
+      .count("--epochs", options.epochs, "Default: 3, or 1 for embed; more for little data; 5,000 steps' worth for pretrain and distill")
       .count("--max-steps", options.max_steps, "Without --epochs, exactly so many")
       .count("--batch-size", options.batch_size, "Examples a step; default: 16, or 32 for matching pairs and distill")
-      .number("--learning-rate", options.learning_rate, "Default: 2e-5 to 1e-4, by the task")
+      .number("--learning-rate", options.learning_rate, "Default: 2e-5 to 1e-4 by the task, and more from random weights")
       .number("--head-learning-rate", options.head_learning_rate, "Default: 3e-3 for a new head, unless it is fitted first")
       .number("--warmup", options.warmup, "The share of steps with a rising rate; default: 0.06")
       .number("--weight-decay", options.weight_decay, "Default: 0.01")

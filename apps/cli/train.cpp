@@ -78,13 +78,17 @@ void train(const Arguments& arguments) {
 
   catch_interruptions();
   StepBar steps;
-  ProgressBar texts("encoding", "texts");
-  const TrainedModel model = trainer.train(
-      {.on_step = [&](const TrainingStep& step) { steps.show(step); },
-       .on_evaluation = note_evaluation,
-       .on_note = note,
-       .on_progress =
-           [&](const Progress& progress) { texts.update(progress.texts, progress.total); }});
+  std::optional<ProgressBar> texts;  // A new one for each pass.
+  const TrainedModel model =
+      trainer.train({.on_step = [&](const TrainingStep& step) { steps.show(step); },
+                     .on_evaluation = note_evaluation,
+                     .on_note = note,
+                     .on_progress =
+                         [&](const Progress& progress) {
+                           if (!texts) texts.emplace("encoding", "texts");
+                           texts->update(progress.texts, progress.total);
+                           if (progress.texts == progress.total) texts.reset();
+                         }});
 
   note(fmt::format("{} holds the model of epoch {}, step {}", folder, model.epoch, model.step));
   const JsonObject result{{"folder", folder}, {"epoch", model.epoch}, {"step", model.step}};

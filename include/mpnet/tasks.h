@@ -63,6 +63,7 @@ class TextClassifier : public TextModel {
   InputSize measure(std::string_view first, std::optional<std::string_view> second = {},
                     const ClassifyOptions& options = {}) const;
 
+  const std::string& prompt() const;  ///< What a cross-encoder puts before each first text.
   const std::vector<std::string>& labels() const;
   ProblemType problem_type() const;
 

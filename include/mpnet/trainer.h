@@ -87,7 +87,7 @@ struct Comparison {
   Model student{};
   std::size_t texts = 0;              ///< Those that the speeds and the figures below are from.
   bool held_out = true;               ///< False if the corpus was too small to keep any back.
-  double cosine = 0;                  ///< The mean, between their vectors or their logits.
+  double cosine = 0;                  ///< The mean, between their vectors or their centred logits.
   std::optional<double> agreement{};  ///< For classes: the share with the same decision.
 };
 

@@ -74,7 +74,7 @@ class Comparison(TypedDict):
     student: ComparedModel
     texts: int  # Those that the speeds and the figures below are from.
     held_out: bool  # False if the corpus was too small to keep any back.
-    cosine: float  # The mean, between their vectors or their logits.
+    cosine: float  # The mean, between their vectors or their centred logits.
     agreement: float | None  # For classes: the share with the same decision.
 
 

@@ -13,7 +13,7 @@ import transformers
 from sentence_transformers import SentenceTransformer
 from torch import Tensor
 from torch.nn import Module, functional
-from torch_training import Record, Student, hidden_places
+from torch_training import Record, Student, hidden_places, subkey
 from transformers import PreTrainedTokenizerBase
 
 
@@ -128,7 +128,7 @@ def vector_student(folder: Path, texts: list[str], layers: list[int]) -> Student
     def vectors(batch: list[str]) -> Tensor:
         return model(model.preprocess(batch))["sentence_embedding"]
 
-    prompted = [prompts[i % len(prompts)] + text for i, text in enumerate(texts)]
+    prompted = [prompts[subkey(0, i) % len(prompts)] + text for i, text in enumerate(texts)]
     return imitating_student(model, vectors, prompted, layers)
 
 

@@ -18,6 +18,7 @@ class TextClassifier::Model {
   virtual TextModel body() const = 0;
   virtual void to_probabilities(std::span<float> logits) const;
 
+  std::string prompt;
   std::vector<std::string> labels;
   ProblemType problem_type = ProblemType::single_label_classification;
 };

@@ -40,7 +40,7 @@ class HeadClassifier final : public TextClassifier::Model {
     const char* const name = "config_sentence_transformers.json";
     const Json cross_encoder = Json::read_if_any(
         labels.size() == 1 || files.holds(name) ? files.find(name) : std::nullopt);
-    prompt_ = settings.prompt ? *settings.prompt : default_prompt(cross_encoder);
+    prompt = settings.prompt ? *settings.prompt : default_prompt(cross_encoder);
     if (labels.size() == 1 && problem_type != ProblemType::regression) {
       problem_type = declares_raw_scores(cross_encoder, config_file)
                          ? ProblemType::regression
@@ -74,9 +74,9 @@ class HeadClassifier final : public TextClassifier::Model {
  private:
   Plan plan_of(std::string_view first, std::optional<std::string_view> second,
                const ClassifyOptions& options) const {
-    const std::string prompted = prompt_.empty() ? "" : prompt_ + std::string(first);
+    const std::string prompted = prompt.empty() ? "" : prompt + std::string(first);
     Plan plan;
-    plan.add_whole(encode(model_->tokenizer, {prompt_.empty() ? first : prompted, second},
+    plan.add_whole(encode(model_->tokenizer, {prompt.empty() ? first : prompted, second},
                           {.max_length = model_->max_length,
                            .truncate_left = options.truncate_left,
                            .offsets = OffsetUnit::none}));
@@ -84,7 +84,6 @@ class HeadClassifier final : public TextClassifier::Model {
   }
 
   std::shared_ptr<const TextNetwork> model_;
-  std::string prompt_;
 };
 
 Matrix scores_of(const TextClassifier::Model& model, const Texts& first, const Texts* second,
@@ -167,6 +166,7 @@ InputSize TextClassifier::measure(std::string_view first, std::optional<std::str
   return model_->measure(first, second, options);
 }
 
+const std::string& TextClassifier::prompt() const { return model_->prompt; }
 const std::vector<std::string>& TextClassifier::labels() const { return model_->labels; }
 ProblemType TextClassifier::problem_type() const { return model_->problem_type; }
 

@@ -65,6 +65,12 @@ Object model_settings(const EmbeddingConfig& config) {
 
 }  // namespace
 
+void write_cross_encoder_prompt(const std::string& prompt, const fs::path& folder) {
+  write_json(folder / "config_sentence_transformers.json", {{"model_type", "CrossEncoder"},
+                                                            {"prompts", {{"query", prompt}}},
+                                                            {"default_prompt_name", "query"}});
+}
+
 void EmbeddingRecipe::write(const fs::path& folder, std::size_t width) const {
   Object list = Object::array();
   const auto add = [&](std::string_view type) {

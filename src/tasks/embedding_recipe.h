@@ -66,6 +66,9 @@ struct EmbeddingFiles {
   LazySource source;
 };
 
+/// The one file of sentence-transformers' that a cross-encoder needs for a default prompt.
+void write_cross_encoder_prompt(const std::string& prompt, const std::filesystem::path& folder);
+
 /// What goes before each text of a call.
 std::string prompt_for(const EmbeddingConfig& config, const Settings& settings,
                        const EmbedOptions& options);

@@ -109,7 +109,7 @@ class ExampleReader {
       case Task::embed:
         return matched(record);
       case Task::distill:
-        return {text_or_pair(record)};
+        return {unlabelled(record)};
       case Task::mlm:
       case Task::pretrain:
       case Task::search:
@@ -126,6 +126,14 @@ class ExampleReader {
     if (!paired) return {record.text(first(record, {"text"}))};
     return {record.text(first(record, {"sentence1", "text"})),
             record.text(second(record, {"sentence2", "text_pair"}))};
+  }
+
+  // Also under the names that `embed` reads.
+  std::vector<std::string> unlabelled(const Record& record) const {
+    if (options_.reading.column || record.has("text") || record.has("sentence1"))
+      return text_or_pair(record);
+    return {record.text(first(record, {"text", "anchor", "query"})),
+            record.text(second(record, {"positive", "document"}))};
   }
 
   Example classified(const Record& record) const {
@@ -217,7 +225,7 @@ class ExampleReader {
 Table table_for(Task task, const std::filesystem::path& path, ReadOptions options) {
   if (task == Task::mlm || task == Task::pretrain) return Table::of_texts(path, options);
   if (task == Task::distill && !options.column)
-    return {path, options, {"text", "sentence1"}, {}, true};
+    return {path, options, {"text", "sentence1", "anchor", "query"}, {}, true};
   const std::string extension = extension_of(path);
   if (task == Task::tag && !options.format && !options.delimiter && extension == ".txt")
     options.format = TextFormat::conll;

@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <set>
 
+#include "base/random.h"
 #include "io/record_source.h"
 #include "text/encoding.h"
+#include "train/counted.h"
 
 namespace mpnet {
 namespace {
@@ -13,11 +15,10 @@ constexpr std::size_t kOneHeldOutIn = 100;
 constexpr std::size_t kMostHeldOut = 500;
 constexpr std::size_t kSavedTogether = 1024;
 
-// The texts take these in turn, so that the student learns every way that it will be called.
-std::vector<std::string> prompts_in_use(const EmbeddingConfig& config) {
-  std::set<std::string> prompts;
-  for (const TextRole role : {TextRole::plain, TextRole::query, TextRole::document})
-    prompts.insert(prompt_for(config, {}, {.role = role}));
+// Each text gets one of these, so that the student learns every way that it can be called.
+std::vector<std::string> prompts_of(const EmbeddingConfig& config) {
+  std::set<std::string> prompts{prompt_for(config, {}, {})};
+  for (const auto& named : config.prompts) prompts.insert(named.second);
   return {prompts.begin(), prompts.end()};
 }
 
@@ -28,13 +29,13 @@ TaughtCorpus::TaughtCorpus(const TrainingData& data, const Teacher& teacher,
                            ThreadPool& pool)
     : teacher_(teacher), student_(student), texts_(folder) {
   const std::vector<std::string> prompts =
-      student.embedding ? prompts_in_use(student.embedding->config) : std::vector<std::string>();
+      student.embedding ? prompts_of(student.embedding->config) : std::vector<std::string>();
   for_each_training_example(Task::distill, data, pool, [&](const Example& example) {
     const auto is_blank = [](const std::string& text) { return trimmed(text).empty(); };
     if (std::ranges::all_of(example.texts, is_blank)) return;
     if (!student.embedding) return add({example.texts});
     for (const std::string& text : example.texts) {
-      if (!is_blank(text)) add({{prompts[seen_ % prompts.size()] + text}});
+      if (!is_blank(text)) add({{prompts[subkey(0, seen_) % prompts.size()] + text}});
     }
   });
   texts_.flush();
@@ -44,9 +45,14 @@ TaughtCorpus::TaughtCorpus(const TrainingData& data, const Teacher& teacher,
 void TaughtCorpus::add(Example input) {
   if (seen_++ == 0) arity_ = input.texts.size();
   if (input.texts.size() != arity_) fail<InputError>("single texts and pairs cannot be mixed");
-  truncated_ += teacher_.measure(input).truncated ? 1 : 0;
-  if (seen_ % kOneHeldOutIn == 0 && held_out_.size() < kMostHeldOut)
-    return held_out_.push_back(std::move(input));
+  const bool truncated = teacher_.measure(input).truncated;
+  // They are an even sample of every hundredth. One that loses its place joins the training texts.
+  if (seen_ % kOneHeldOutIn == 0) {
+    if (held_out_.size() < kMostHeldOut) return held_out_.push_back(std::move(input));
+    const std::size_t place = subkey(1, seen_) % (seen_ / kOneHeldOutIn);
+    if (place < kMostHeldOut) std::swap(input, held_out_[place]);
+  }
+  truncated_ += truncated ? 1 : 0;
   for (const std::string& text : input.texts) texts_.append(text);
 }
 
@@ -60,7 +66,7 @@ Examples TaughtCorpus::inputs(std::size_t begin, std::size_t end) const {
 void TaughtCorpus::ask_teacher(const OutputFolder& folder, const TrainingCallbacks& callbacks) {
   const TextModel& model = teacher_.base();
   Fingerprint identity;
-  identity.add(fmt::format("{} {} {} {}", hash(), arity_,
+  identity.add(fmt::format("{} {} {} {} {}", hash(), arity_, to_string(model.compute_type()),
                            model.source().value_or(ModelSource{}).revision, model.max_length()));
   File& file = outputs_.emplace(folder.teacher_outputs(identity.hexadecimal()));
 
@@ -83,7 +89,8 @@ void TaughtCorpus::ask_teacher(const OutputFolder& folder, const TrainingCallbac
 }
 
 Sample TaughtCorpus::at(std::size_t index) const {
-  const std::vector<std::string> texts = inputs(index, index + 1)[0].texts;
+  std::vector<std::string> texts = inputs(index, index + 1)[0].texts;
+  texts[0].insert(0, student_.prompt);
   Plan plan;
   plan.add_whole(encode(*student_.tokenizer,
                         arity_ == 2 ? TokenizerInput{texts[0], texts[1]} : TokenizerInput{texts[0]},
@@ -98,10 +105,10 @@ Sample TaughtCorpus::at(std::size_t index) const {
 std::string TaughtCorpus::remark() const {
   const MPNetConfig& config = student_.checkpoint.config;
   return fmt::format(
-      "a student with {} layers of width {} learns the teacher's {} for {} {}; {} more are held "
-      "out",
-      config.num_hidden_layers, config.hidden_size, student_.embedding ? "vectors" : "logits",
-      size(), arity_ == 2 ? "pairs" : "texts", held_out_.size());
+      "a student with {} of width {} learns the teacher's {} for {}; another {} are held out",
+      counted(config.num_hidden_layers, "layer"), config.hidden_size,
+      student_.embedding ? "vectors" : "logits",
+      counted(size(), arity_ == 2 ? "pair" : "single text"), held_out_.size());
 }
 
 }  // namespace mpnet

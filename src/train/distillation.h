@@ -22,6 +22,7 @@ class TaughtCorpus final : public Corpus {
   Sample at(std::size_t index) const override;
   std::string remark() const override;
 
+  std::size_t arity() const { return arity_; }  ///< 2 for pairs.
   std::size_t truncated() const { return truncated_; }
 
   /// The student is compared on these, unless the corpus is so small that there are none.
@@ -34,7 +35,7 @@ class TaughtCorpus final : public Corpus {
   const Teacher& teacher_;
   const StartingPoint& student_;
   Spool texts_;
-  std::size_t arity_ = 0;  // 2 for pairs, whose texts are neighbours in the spool.
+  std::size_t arity_ = 0;  // A pair's texts are neighbours in the spool.
   std::size_t seen_ = 0;
   std::size_t truncated_ = 0;
   Examples held_out_;

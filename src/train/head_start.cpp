@@ -80,7 +80,7 @@ void favour_neighbours(ParameterStore& store) {
   if (found == store.all().end()) return;
   const Tensor& bias = found->second.values;
   for (std::size_t bucket = 0; bucket < kBuckets; ++bucket) {
-    for (std::size_t head = 0; head < bias.columns(); ++head) {
+    for (std::size_t head = 0; head < bias.columns() / 2; ++head) {
       const bool favoured = bucket > 0 && bucket / kEachWay == head % 2;
       const float distance = static_cast<float>(bucket % kEachWay) + (favoured ? 0 : kOtherWay);
       bias.row(bucket)[head] = -std::ldexp(distance, -static_cast<int>(head / 2));

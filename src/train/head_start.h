@@ -11,8 +11,9 @@ void initialize_head(ParameterStore& store, const StartingPoint& start, const Tr
 void start_at_teachers_mean(ParameterStore& store, const StartingPoint& start,
                             const TrainingSet& set);
 
-/// Has a new encoder's heads start by looking at the tokens near by, to the left and to the right
-/// in turn. From a flat bias, pre-training takes thousands of steps to find that these matter.
+/// Has half of a new encoder's heads start by looking at the tokens near by, to the left and to the
+/// right in turn. From a flat bias, pre-training takes thousands of steps to find that these
+/// matter. The other half stay free to read the whole text, as a classifier needs.
 void favour_neighbours(ParameterStore& store);
 
 /// Trains the store's head on the frozen encoder's vectors for up to `most` of the samples. The

@@ -203,6 +203,7 @@ void Learner::save(const std::filesystem::path& folder, const TrainingSet& set) 
         *start_.saved_dropout;
   save_checkpoint(config, start_.head, tensors, folder);
   write_tokenizer_files(start_.tokenizer->spec(), folder);
+  if (!start_.prompt.empty()) write_cross_encoder_prompt(start_.prompt, folder);
   if (!start_.embedding) return;
 
   EmbeddingRecipe recipe = *start_.embedding;

@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "train/corpus.h"
+#include "train/counted.h"
 
 namespace mpnet {
 namespace {
@@ -27,6 +28,7 @@ class PackedCorpus final : public Corpus {
       if (open_.size() + 2 > length_) close_sequence();
       if (open_.empty()) open_.push_back(tokenizer_->spec().ids.bos);
       open_.push_back(id);
+      if (id == tokenizer_->spec().ids.unknown) ++unknown_;
       if (!tokenizer_->is_special(id)) ++counts_[id];
     }
     open_.push_back(tokenizer_->spec().ids.eos);
@@ -56,9 +58,9 @@ class PackedCorpus final : public Corpus {
     for (const double count : counts_)
       entropy += count > 0 ? count / tokens * std::log(tokens / count) : 0;
     return fmt::format(
-        "{} texts, with {:.0f} tokens, in {} sequences of up to {}; their frequencies alone give a "
-        "loss of {:.2f}",
-        texts_, tokens, size(), length_, entropy);
+        "{}, with {:.0f} tokens and {} unknown ones, in {} of up to {}; their frequencies alone "
+        "give a loss of {:.2f}",
+        counted(texts_, "text"), tokens, unknown_, counted(size(), "sequence"), length_, entropy);
   }
 
  private:
@@ -76,6 +78,7 @@ class PackedCorpus final : public Corpus {
   std::vector<std::int32_t> open_;
   std::vector<double> counts_;
   std::size_t texts_ = 0;
+  std::size_t unknown_ = 0;
 };
 
 }  // namespace

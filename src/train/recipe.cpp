@@ -100,8 +100,10 @@ Recipe Recipe::choose(Task task, const StartingPoint& start, const TrainingSet& 
                         : usual_encoder_rate(task));
   double head_rate = start.new_head && !start.new_encoder ? kNewHeadRate : recipe.encoder_rate;
   // An encoder of sentences already sets classes of single texts apart, but not those of pairs.
+  // On a masked LM the fitted head would learn noise, and hold the encoder back.
   recipe.head_first = task == Task::classify && !set.pairs && start.new_head &&
-                      !start.new_encoder && !options.freeze_encoder && !options.head_learning_rate;
+                      !start.new_encoder && !start.was_masked_lm && !options.freeze_encoder &&
+                      !options.head_learning_rate;
   if (recipe.head_first) head_rate = kFittedHeadRate;
   if (options.freeze_encoder) head_rate = options.learning_rate.value_or(kNewHeadRate);
   recipe.head_rate = options.head_learning_rate.value_or(head_rate);

@@ -3,13 +3,10 @@
 #include <fmt/ranges.h>
 
 #include "tasks/examples.h"
+#include "train/counted.h"
 
 namespace mpnet {
 namespace {
-
-std::string counted(std::size_t count, std::string_view noun) {
-  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
-}
 
 std::string data_remark(Task task, const Examples& examples, const TrainingSet& set,
                         const MPNetConfig& config) {
@@ -45,6 +42,9 @@ std::vector<std::string> remarks_on(Task task, const Examples& examples, const S
                   batches.size(), rates)};
   if (!start.embedding && !start.new_head && task != Task::distill)
     remarks.emplace_back("training goes on from the model's own head");
+  if (task == Task::distill && !start.embedding && start.checkpoint.config.num_labels == 1 &&
+      !set.pairs)
+    remarks.emplace_back("if the teacher is a reranker, it needs pairs: sentence1 and sentence2");
   if (recipe.head_first)
     remarks.emplace_back("first the head alone is fitted to the encoder's vectors");
   if (set.truncated > 0) {

@@ -57,7 +57,7 @@ RunSettings describe_run(const Syllabus& syllabus, const Recipe& recipe, std::si
   described["teacher"] = syllabus.teacher->base().source().value_or(ModelSource{}).revision;
   described["layers"] = options.kept_layers.empty()
                             ? text(syllabus.start.checkpoint.config.num_hidden_layers)
-                            : fmt::format("{},", fmt::join(options.kept_layers, ","));
+                            : fmt::format("[{}]", fmt::join(options.kept_layers, ", "));
   return described;
 }
 
@@ -74,7 +74,9 @@ void require_same_run(const RunState& saved, const RunSettings& settings,
         "to drop it",
         folder.string(), name, hashed ? "was another" : fmt::format("was {}, not {}", value, now));
   };
-  if (saved.settings.contains("task")) require_same("task");  // It would explain the rest.
+  for (const char* name : {"task", "model"}) {  // These would explain the rest.
+    if (saved.settings.contains(name)) require_same(name);
+  }
   for (const auto& setting : saved.settings) require_same(setting.first);
 }
 

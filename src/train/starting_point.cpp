@@ -103,7 +103,7 @@ void finish_recipe(EmbeddingRecipe& recipe, std::size_t max_length) {
   const auto& prompts = recipe.config.prompts;
   if (!recipe.pool_prompt &&
       std::ranges::any_of(prompts, [](const auto& entry) { return !entry.second.empty(); })) {
-    fail<ModelError>("a model whose pooling leaves out its prompts cannot be trained");
+    fail<ModelError>("a model whose pooling leaves out its prompts cannot be trained or distilled");
   }
 }
 
@@ -131,6 +131,7 @@ StartingPoint StartingPoint::read(Task task, std::string_view model, const Train
   }
   start.revision = files->source().get().revision;
   start.checkpoint.config.validate();
+  start.was_masked_lm = start.checkpoint.has(Head::masked_lm);
   return start;
 }
 

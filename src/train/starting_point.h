@@ -24,12 +24,14 @@ struct StartingPoint {
   Head head = Head::none;
   bool new_encoder = false;
   bool new_head = false;
+  bool was_masked_lm = false;     ///< If so, its vector for <s> has never been trained.
   std::string new_output_bias{};  ///< The name of a student's last bias, if that layer is new.
 
   TokenizerSpec spec{};  ///< Until `finish` makes it the tokenizer.
   std::shared_ptr<const Tokenizer> tokenizer{};
   std::size_t max_length = 0;
   std::optional<EmbeddingRecipe> embedding{};  ///< For `embed`, in place of a head.
+  std::string prompt{};  ///< Before a classifier's first text, if its teacher has one.
   std::string revision{};
   /// Hidden and attention dropout for the saved configuration, if not those of this run.
   std::optional<std::pair<double, double>> saved_dropout{};

@@ -86,6 +86,7 @@ void match_labels(const TextClassifier& teacher, StartingPoint& start) {
     fail<InputError>("the student's configuration has {} labels, but the teacher has {}",
                      config.num_labels, labels.size());
   }
+  start.prompt = teacher.prompt();
   if (!start.checkpoint.has(Head::sequence) || config.labels() != labels) start.drop_head();
   if (start.new_head) start.new_output_bias = "classifier.out_proj.bias";
   config.id2label = labels;
@@ -97,7 +98,15 @@ void match_labels(const TextClassifier& teacher, StartingPoint& start) {
 
 StartingPoint student_of(const Teacher& teacher, const TrainOptions& options) {
   const Task task = teacher.embedding() != nullptr ? Task::embed : Task::classify;
-  StartingPoint start = StartingPoint::read(task, options.student.value_or(options.model), options);
+  TrainOptions own = options;
+  if (options.student) own.settings.revision = Settings{}.revision;  // That one is the teacher's.
+  StartingPoint start = StartingPoint::read(task, options.student.value_or(options.model), own);
+  if (options.config && start.embedding) {
+    start.embedding->lowercase =
+        EmbeddingRecipe::read(*open_model(options.model, options.settings), options.settings)
+            .lowercase;
+    start.spec.normalizer.lowercase |= start.embedding->lowercase;
+  }
   const MPNetConfig& config = start.checkpoint.config;
   if (!options.student && !options.config)
     keep_layers(start.checkpoint, chosen_layers(config.num_hidden_layers, options));

@@ -13,7 +13,10 @@ Syllabus::Syllabus(Task task, TrainingData data, const std::filesystem::path& fo
   if (task == Task::distill) {
     start = student_of(teacher.emplace(options.model, options.settings), options);
     taught_ = std::make_shared<TaughtCorpus>(data, *teacher, start, folder, pool);
-    set = {.loss = Loss::imitation, .corpus = taught_, .truncated = taught_->truncated()};
+    set = {.loss = Loss::imitation,
+           .corpus = taught_,
+           .pairs = taught_->arity() == 2,
+           .truncated = taught_->truncated()};
   } else {
     start = StartingPoint::load(task, data.train, labels, options);
     set = task == Task::pretrain
@@ -22,7 +25,7 @@ Syllabus::Syllabus(Task task, TrainingData data, const std::filesystem::path& fo
   }
   if (!set.corpus) train = std::move(data.train);
   eval = std::move(data.eval);
-  if (!eval.empty() && !teacher) naming_eval([&] { check_eval(pool); });
+  if (!eval.empty()) naming_eval([&] { teacher ? score_teacher() : check_eval(pool); });
 }
 
 // A corpus stays in its file.
@@ -36,12 +39,11 @@ void Syllabus::read(TrainingData& data) const {
     data.train = read_examples(task, data.train_file, data.reading);
   }
 
-  ExampleOptions reading = data.reading;
-  // A corpus's one column cannot be that of the pairs that score its vectors.
-  if (task == Task::distill && eval_task_ == Task::embed && !reading.second_column)
-    reading.reading = {};
   if (!data.eval_file.empty()) {
-    data.eval = read_examples(eval_task_, data.eval_file, reading);
+    // A teacher's labelled examples are another kind of file than the corpus.
+    const bool like_train = task != Task::distill || data.reading.label_column;
+    data.eval =
+        read_examples(eval_task_, data.eval_file, like_train ? data.reading : ExampleOptions());
   } else if (!data.eval.empty()) {
     naming_eval([&] { check_examples(eval_task_, data.eval); });
   }
@@ -61,12 +63,16 @@ void Syllabus::check_eval(ThreadPool& pool) const {
     fail<InputError>("evaluating a masked LM needs at least {} tokens", kFewestMaskable);
 }
 
-// The teacher is scored first, which also finds any example that does not suit it.
+// That also finds any example that does not suit it.
+void Syllabus::score_teacher() {
+  if (!start.embedding && eval[0].texts.size() != taught_->arity())
+    fail<InputError>("an example for evaluation is {}, but the corpus's are not",
+                     form_of(eval_task_, eval[0]));
+  teacher_evaluation_ = evaluate(options_.model, {});
+}
+
 void Syllabus::prepare(const OutputFolder& folder, const TrainingCallbacks& callbacks) {
-  if (!taught_) return;
-  if (!eval.empty())
-    naming_eval([&] { teacher_evaluation_ = evaluate(options_.model, callbacks.on_progress); });
-  taught_->ask_teacher(folder, callbacks);
+  if (taught_) taught_->ask_teacher(folder, callbacks);
 }
 
 Sample Syllabus::draw(std::size_t index, std::uint64_t key) const {

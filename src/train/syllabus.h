@@ -38,6 +38,7 @@ class Syllabus {
  private:
   void read(TrainingData& data) const;
   void check_eval(ThreadPool& pool) const;
+  void score_teacher();
 
   const TrainOptions& options_;
   const Task eval_task_;

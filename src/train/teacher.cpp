@@ -39,7 +39,20 @@ double share_of_equal_decisions(const TextClassifier& model, const Matrix& a, co
   return equal / static_cast<double>(a.rows());
 }
 
-// A lone score has no direction, so then all the scores are one vector.
+// A student starts from the teacher's mean logits, so only what varies about them says anything. A
+// lone score has no direction, and then all the scores are one vector.
+void center_logits(Matrix& teacher, Matrix& student) {
+  const std::size_t rows = teacher.rows();
+  for (std::size_t c = 0; c < teacher.columns(); ++c) {
+    float mean = 0;
+    for (std::size_t r = 0; r < rows; ++r) mean += teacher.row(r)[c] / static_cast<float>(rows);
+    for (std::size_t r = 0; r < rows; ++r) {
+      teacher.row(r)[c] -= mean;
+      student.row(r)[c] -= mean;
+    }
+  }
+}
+
 double mean_cosine(MatrixView a, MatrixView b) {
   if (a.columns() == 1) {
     a = {a.values().data(), 1, a.rows()};
@@ -111,11 +124,12 @@ Comparison compare(std::string_view teacher, std::string_view student, const Set
     wanted = time(older, result.teacher);
     given = time(younger, result.student);
   }
-  result.cosine = mean_cosine(wanted, given);
   const TextClassifier* const classifier = older.classifier();
   if (classifier != nullptr && older.outputs() > 1 &&
       classifier->problem_type() != ProblemType::regression)
     result.agreement = share_of_equal_decisions(*classifier, wanted, given);
+  if (classifier != nullptr) center_logits(wanted, given);
+  result.cosine = mean_cosine(wanted, given);
   return result;
 }
 

@@ -9,10 +9,10 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from checkpoints import FIXTURES, PROSE, TINY, WIDTH, pooling
+from checkpoints import FIXTURES, PROSE, TINY, WIDTH, cased, pooling
 from command import BINARY, assert_refused, embed, json_lines, mpnet, on_records, on_texts
 from heads import SEQUENCE, TAGS, TOKEN, labelled, write_setfit_body, write_text_model
-from safetensors.numpy import load_file
+from safetensors.numpy import load_file, save_file
 from test_train import SMALL
 
 from public_data import cosines
@@ -178,6 +178,58 @@ def test_a_student_learns_a_classifier_of_pairs(files, tmp_path, labels):
     assert np.mean(errors) < 0.05
     same = np.mean([a["label"] == b["label"] for a, b in zip(theirs, ours, strict=True)])
     assert result.get("agreement") == (same if labels > 1 else None)
+
+
+def test_a_whole_copy_of_a_reranker_keeps_its_prompt(files, tmp_path):
+    teacher = write_text_model(tmp_path / "teacher", SEQUENCE, labels=1)
+    prompts = {"prompts": {"asked": "the sea "}, "default_prompt_name": "asked"}
+    (teacher / "config_sentence_transformers.json").write_text(json.dumps(prompts))
+    pairs = files("a.jsonl", [{"query": a, "document": a[::-1]} for a in passages(50)])
+    result = train(
+        "distill", pairs, "--layers=2", "--learning-rate=0", "--max-steps=1", model=teacher
+    )
+    assert result["cosine"] == pytest.approx(1)
+    assert json_lines((result["folder"] / "training_log.jsonl").read_text())[0]["loss"] < 1e-4
+
+
+def test_a_student_that_has_learnt_nothing_is_not_called_alike(files, tmp_path):
+    teacher = write_text_model(tmp_path / "teacher", SEQUENCE, labels=1)
+    tensors = load_file(teacher / "model.safetensors") | {
+        "classifier.out_proj.bias": np.float32([-8])
+    }
+    save_file(tensors, teacher / "model.safetensors")
+    flags = ("--config", files("c.json", SMALL), "--learning-rate=0", "--max-steps=1")
+    assert train("distill", files("a.txt", passages(90)), *flags, model=teacher)["cosine"] < 0.5
+
+
+def test_a_new_student_lowercases_if_its_teacher_does(files, model):
+    cased(model, lowercased_first=True)
+    flags = ("--config", files("c.json", SMALL), "--max-steps=1")
+    student = train("distill", files("a.txt", ["a"]), *flags, model=model)["folder"]
+    np.testing.assert_array_equal(*embed(student, ["THE FERRY", "the ferry"]))
+
+
+def test_the_eval_file_is_checked_first_and_read_by_its_own_names(files, tmp_path):
+    teacher, corpus = (
+        write_text_model(tmp_path / "teacher", SEQUENCE),
+        files("a.jsonl", [{"body": "a"}]),
+    )
+    command = [
+        "train",
+        "distill",
+        "-m",
+        teacher,
+        "--train",
+        corpus,
+        "--column=body",
+        "-o",
+        tmp_path / "out",
+    ]
+    assert_refused(
+        [*command, "--eval", files("b.jsonl", [{"text": "a", "label": "other"}])], "other"
+    )
+    assert not (tmp_path / "out").exists()
+    assert "accuracy" in mpnet(*command, "--eval", files("b.jsonl", labelled("single"))).stdout
 
 
 def test_a_setfit_model_can_teach(files, tmp_path):
