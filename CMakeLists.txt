@@ -10,6 +10,7 @@ option(MPNET_BUILD_TESTS "Build the tests" OFF)
 option(MPNET_BUILD_BENCH "Build the benchmark's driver" OFF)
 option(MPNET_INSTALL "Install the library and the command" ${PROJECT_IS_TOP_LEVEL})
 option(MPNET_WITH_CURL "Download models with libcurl" ON)
+option(MPNET_WITH_CUDA "Build the module for NVIDIA GPUs" OFF)
 option(MPNET_WERROR "Treat warnings as errors" OFF)
 
 if(PROJECT_IS_TOP_LEVEL)

@@ -11,6 +11,10 @@ write_basic_package_version_file(mpnet-config-version.cmake COMPATIBILITY SameMi
 install(FILES ${PROJECT_BINARY_DIR}/mpnet-config.cmake ${PROJECT_BINARY_DIR}/mpnet-config-version.cmake
         DESTINATION ${package_folder})
 
+if(MPNET_WITH_CUDA)
+  install(TARGETS mpnet_cuda_module DESTINATION ${CMAKE_INSTALL_LIBDIR})
+endif()
+
 if(MPNET_BUILD_CLI)
   install(TARGETS mpnet_cli)
   set_target_properties(mpnet_cli PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON

@@ -22,6 +22,13 @@ endforeach()
 nanobind_add_stub(mpnet_python_stub MODULE _core OUTPUT ${package}/_core.pyi PYTHON_PATH ${package}
                   DEPENDS mpnet_python)
 
+if(MPNET_WITH_CUDA)
+  file(CREATE_LINK ${PROJECT_BINARY_DIR}/bin/libmpnet_cuda.so ${package}/libmpnet_cuda.so SYMBOLIC)
+endif()
+
+if(SKBUILD AND MPNET_WITH_CUDA)
+  install(TARGETS mpnet_cuda_module DESTINATION mpnet)
+endif()
 if(SKBUILD)
   install(TARGETS mpnet_python DESTINATION mpnet)
   install(FILES ${package}/_core.pyi DESTINATION mpnet)

@@ -81,12 +81,19 @@ install_packages() {
   exit 1
 } >&2 </dev/null
 
+# CUDA 12 is the first with C++20.
+has_cuda_toolkit() {
+  [[ $(nvcc --version 2>/dev/null) =~ release\ ([0-9]+) ]] && ((BASH_REMATCH[1] >= 12))
+}
+
 # An older distribution has the packages, but in versions that are too old.
 configure() {
-  local command=(cmake -S "$root" --preset "$1" --log-level=WARNING)
+  local cuda=${MPNET_WITH_CUDA:-$(has_cuda_toolkit && echo ON || echo OFF)}
+  local command=(cmake -S "$root" --preset "$1" --log-level=WARNING "-DMPNET_WITH_CUDA=$cuda")
   "${command[@]}" && return 0
   [[ ! -e $conda_prefix ]] && make_conda_environment && "${command[@]}" && return 0
   say "configuring failed. If the system is older than Debian 12, install micromamba and try again."
+  [[ $cuda == OFF ]] || say "If the CUDA toolkit is at fault, set MPNET_WITH_CUDA=OFF."
   exit 1
 }
 

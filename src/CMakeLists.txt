@@ -64,14 +64,21 @@ mpnet_layer(backends/cpu
 # in one copy of a loop but not in another would make a row's bits depend on its place in a batch.
 target_compile_options(mpnet_cpu PRIVATE -fno-strict-aliasing -ffp-contract=off ${processor_options})
 
+include(GNUInstallDirs)
+mpnet_layer(backends/cuda SOURCES module.cpp USES base ops LIBRARIES ${CMAKE_DL_LIBS})
+target_compile_definitions(mpnet_cuda PRIVATE MPNET_LIBRARY_FOLDER="${CMAKE_INSTALL_LIBDIR}")
+if(MPNET_WITH_CUDA)
+  add_subdirectory(backends/cuda/module)
+endif()
+
 mpnet_layer(model
   SOURCES checkpoint.cpp config.cpp encoder.cpp head.cpp losses.cpp parameters.cpp relative_bias.cpp
   USES base io ops
   HEADERS nlohmann_json::nlohmann_json)
 
 mpnet_layer(runtime
-  SOURCES batching.cpp engine.cpp loading.cpp network.cpp vectors.cpp
-  USES backends/cpu backends/reference base hub io model ops text
+  SOURCES batching.cpp engine.cpp loading.cpp network.cpp probe.cpp vectors.cpp
+  USES backends/cpu backends/cuda backends/reference base hub io model ops text
   HEADERS nlohmann_json::nlohmann_json)
 
 mpnet_layer(tasks

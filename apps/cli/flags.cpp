@@ -221,12 +221,13 @@ Flags& Flags::arithmetic(const std::string& types) {
   return group("Speed")
       .parsed("--compute-type", "TYPE", types,
               [&](const std::string& name) { settings.compute_type = parse_compute_type(name); })
-      .text("--device", "NAME", settings.device, "cpu (default), or reference for plain loops")
+      .text("--device", "NAME", settings.device,
+            "cpu (default), cuda, cuda:N, or reference for plain loops")
       .count("--threads", settings.threads, "Default: the CPUs that this process may use");
 }
 
 Flags& Flags::speed() {
-  return arithmetic("auto (default), float32, int16 or int8")
+  return arithmetic("auto (default), float32, int16 or int8; on a GPU float16 or bfloat16")
       .count("--batch-size", arguments_.settings.batch_size, "Tokens that are encoded together");
 }
 

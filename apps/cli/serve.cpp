@@ -59,9 +59,8 @@ void add_serve_flags(Flags flags, Arguments& a) {
       .parsed("--task", "TASK", "embed, classify, tag, answer, choose or mlm; default: by its head",
               [&](const std::string& name) { o.task = parse_task(name); })
       .group("Speed")
-      .parsed("--dtype", "TYPE", "float32, or float16 or bfloat16, which mean auto", [&](const std::string& name) {
-            if (name != "float16" && name != "bfloat16") settings.compute_type = parse_compute_type(name);
-          })
+      .parsed("--dtype", "TYPE", "As --compute-type; on the CPU, float16 and bfloat16 mean auto",
+              [&](const std::string& name) { settings.compute_type = parse_compute_type(name); })
       .speed()
       .count("--max-batch-tokens", o.max_batch_tokens, "Default, and at most: --batch-size for each thread")
       .count("--max-batch-requests", o.max_batch_requests, "The most inputs in a batch")
@@ -105,6 +104,9 @@ void serve(const Arguments& arguments) {
   options.api_key = checked_key(options.api_key);
   for (std::string& origin : options.cors_allow_origins)
     origin.erase(origin.find_last_not_of('/') + 1);
+  const bool half = settings.compute_type == ComputeType::float16 ||
+                    settings.compute_type == ComputeType::bfloat16;
+  if (half && settings.device == "cpu") settings.compute_type = ComputeType::automatic;
   if (settings.overflow ==
       Overflow::error) {  // A request may still allow its own inputs to be cut.
     settings.overflow = Overflow::truncate;

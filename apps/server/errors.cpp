@@ -59,9 +59,11 @@ Refusal as_refusal(const std::exception_ptr& thrown) {
     return refusal;
   } catch (const InputError& error) {
     return {Fault::invalid, "{}", error.what()};
-  } catch (const NumericError&) {  // Its message counts the texts of a batch, not of this request.
-    return {Fault::failed,
-            "the model's weights make the arithmetic overflow for one of the inputs"};
+  } catch (const NumericError& error) {
+    // Its message may start with a text's number in the batch, which is not that in the request.
+    const std::string_view message = error.what();
+    return {Fault::failed, "{}",
+            message.substr(message.starts_with("text ") ? message.find(": ") + 2 : 0)};
   } catch (const std::bad_alloc&) {
     return {Fault::overloaded, "the server is out of memory"};
   } catch (const std::exception& error) {

@@ -23,7 +23,9 @@ enum class ComputeType {
   automatic,  ///< The fastest that keeps the reference's results, which depends on the task.
   float32,
   int16,
-  int8,  ///< Faster still, and close to the reference rather than equal to it.
+  int8,     ///< Faster still, and close to the reference rather than equal to it.
+  float16,  ///< These two are for a GPU, as the two before are for the CPU.
+  bfloat16,
 };
 
 /// How a text's token vectors become one vector, under sentence-transformers' names.
@@ -60,7 +62,7 @@ struct Settings {
   std::optional<std::string> token{};  ///< For private models on the hub.
 
   ComputeType compute_type = ComputeType::automatic;
-  std::string device = "cpu";
+  std::string device = "cpu";  ///< Or "cuda", or "cuda:N".
   std::optional<std::size_t> threads{};
 
   std::optional<std::size_t> max_length{};  ///< Tokens a text, special tokens included.

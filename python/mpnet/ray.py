@@ -115,6 +115,12 @@ def _own_errors() -> Iterator[None]:
         raise (cause or error) from None
 
 
+def _room_on(node: dict[str, Any], cpus: int, gpus: int) -> int:
+    has = node["Resources"] if node["Alive"] else {}
+    room = int(has.get("CPU", 0)) // cpus
+    return min(room, int(has.get("GPU", 0))) if gpus else room
+
+
 def embed_dataset(
     input: Path | Sequence[Path],
     output: Path,
@@ -137,17 +143,23 @@ def embed_dataset(
         raise InputError("a worker's threads are cpus_per_worker, which must be at least 1")
     files = list_files([input] if isinstance(input, str | os.PathLike) else input)
     settings["threads"] = cpus_per_worker
-    driver = TextEmbedding(model, **settings)  # It fails early, and fixes the revision for all.
+    device = settings.get("device") or "cpu"
+    if device.startswith("cuda:"):
+        raise InputError("Ray gives each worker a GPU of its own, so the device must be 'cuda'")
+    gpus = int(device == "cuda")
+    # It fails early, and fixes the revision for all. The driver need not have a GPU.
+    on_driver: Any = settings | ({"device": "cpu", "compute_type": None} if gpus else {})  # type: ignore[operator]
+    driver = TextEmbedding(model, **on_driver)
     name, revision = driver._core.source() or ("", "")
-    settings["compute_type"] = driver.compute_type  # type: ignore[typeddict-item]
+    if not gpus:
+        settings["compute_type"] = driver.compute_type  # type: ignore[typeddict-item]
     del driver
 
     with _draft_of(os.fspath(output)) as draft, _connected(address), _own_errors():
-        nodes = ray.nodes()  # type: ignore[no-untyped-call]
-        cpus = [node["Resources"].get("CPU", 0) for node in nodes if node["Alive"]]
-        room = sum(int(count) // cpus_per_worker for count in cpus)
+        room = sum(_room_on(node, cpus_per_worker, gpus) for node in ray.nodes())  # type: ignore[no-untyped-call]
         if not 1 <= (workers := room if workers is None else workers) <= room:
-            raise InputError(f"the cluster has room for {room} workers of {cpus_per_worker} CPUs")
+            each = f"{cpus_per_worker} CPUs{' and a GPU' if gpus else ''}"
+            raise InputError(f"the cluster has room for {room} workers of {each}")
         helpers = max(1, workers // 8)
         # Reading and writing reserve no CPU, so the workers can have them all and starve neither.
         records = ray.data.from_items(files, override_num_blocks=len(files))
@@ -168,6 +180,7 @@ def embed_dataset(
             fn_constructor_args=(os.fspath(name), revision, settings),
             batch_format="pyarrow",
             num_cpus=cpus_per_worker,
+            num_gpus=gpus,
             compute=ray.data.ActorPoolStrategy(min_size=1, max_size=workers, initial_size=workers),
         ).write_parquet(
             draft,

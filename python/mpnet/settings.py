@@ -15,7 +15,7 @@ class HubSettings(TypedDict, total=False):
 
 
 class SpeedSettings(TypedDict, total=False):
-    compute_type: Literal["auto", "float32", "int16", "int8"] | None
+    compute_type: Literal["auto", "float32", "int16", "int8", "float16", "bfloat16"] | None
     device: str | None
     threads: int | None
     batch_size: int | None  # In tokens.

@@ -6,10 +6,12 @@
 namespace mpnet {
 namespace {
 
-constexpr Names<ComputeType, 4> kComputeTypes{{{"auto", ComputeType::automatic},
+constexpr Names<ComputeType, 6> kComputeTypes{{{"auto", ComputeType::automatic},
                                                {"float32", ComputeType::float32},
                                                {"int16", ComputeType::int16},
-                                               {"int8", ComputeType::int8}}};
+                                               {"int8", ComputeType::int8},
+                                               {"float16", ComputeType::float16},
+                                               {"bfloat16", ComputeType::bfloat16}}};
 
 constexpr Names<Pooling, 6> kPoolings{{{"cls", Pooling::cls},
                                        {"max", Pooling::max},

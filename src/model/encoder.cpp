@@ -1,12 +1,15 @@
 #include "model/encoder.h"
 
 #include <algorithm>
+#include <atomic>
 
 #include "base/position_ids.h"
 #include "model/relative_bias.h"
 
 namespace mpnet {
 namespace {
+
+std::atomic<std::uint64_t> encoders_made = 0;
 
 EmbeddingTables load_tables(const MPNetConfig& config, const ParameterLoader& load,
                             const Ops& ops) {
@@ -41,6 +44,7 @@ SelfAttention load_attention(const MPNetConfig& config, const ParameterLoader& l
 Encoder::Encoder(const MPNetConfig& config, Parameters& parameters, const Ops& ops,
                  FunctionRef<Arithmetic(std::size_t)> arithmetic_of, ThreadPool& pool)
     : ops_(ops),
+      serial_number_(++encoders_made),
       activation_(activation_of(config)),
       dropout_(static_cast<float>(config.hidden_dropout_prob)),
       layers_(config.num_hidden_layers) {
@@ -78,8 +82,18 @@ Tensor Encoder::forward(const TokenBatch& batch, const ForwardOptions& options) 
         std::span(batch.ids).subspan(batch.sequences.first_row(s), batch.sequences.length(s)),
         embeddings_.padding_row, positions);
   }
-  Tensor x = ops_.dropout(ops_.embed_norm(batch.ids, positions, embeddings_), dropout_);
+  const Tensor x = ops_.dropout(ops_.embed_norm(batch.ids, positions, embeddings_), dropout_);
   if (options.on_hidden_state) options.on_hidden_state(x);
+  const auto layers = [&](const Tensor& input) { return run_layers(input, batch, options); };
+  const bool first_only = options.rows && options.rows->size() == 1 && options.rows->front() == 0;
+  const bool plain_query = batch.sequences.count() == 1 && batch.places.empty() &&
+                           batch.visible.empty() && !options.on_hidden_state &&
+                           !options.on_attention && (first_only || !options.rows);
+  if (!plain_query) return layers(x);
+  return ops_.replayable(serial_number_ << 32 | x.rows() << 1 | (first_only ? 1 : 0), x, layers);
+}
+
+Tensor Encoder::run_layers(Tensor x, const TokenBatch& batch, const ForwardOptions& options) const {
   for (const Layer& layer : layers_) {
     x = ops_.repeatable(x, [this, &layer, &batch, &options](const Tensor& input) {
       return run_layer(layer, input, batch, options);

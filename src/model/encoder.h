@@ -61,10 +61,12 @@ class Encoder {
     LayerNorm output_norm;
   };
 
+  Tensor run_layers(Tensor x, const TokenBatch& batch, const ForwardOptions& options) const;
   Tensor run_layer(const Layer& layer, Tensor x, const TokenBatch& batch,
                    const ForwardOptions& options) const;
 
   const Ops& ops_;
+  std::uint64_t serial_number_;
   Activation activation_;
   float dropout_;
   EmbeddingTables embeddings_;

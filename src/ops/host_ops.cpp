@@ -5,33 +5,10 @@
 #include <functional>
 #include <numeric>
 
+#include "ops/pooled.h"
+
 namespace mpnet {
 namespace {
-
-// The rows of one sequence that one mode pools. All but `max` are weighted sums.
-struct Pooled {
-  Pooled(const Sequences& sequences, std::size_t s, Pooling mode, std::size_t skip)
-      : mode(mode),
-        first(sequences.first_row(s)),
-        begin(first + std::min(skip, sequences.length(s) - 1)),
-        end(first + sequences.length(s)) {
-    if (mode == Pooling::cls) end = begin + 1;
-    if (mode == Pooling::lasttoken) begin = end - 1;
-    double total = 0;
-    for (std::size_t row = begin; row < end; ++row) total += weight(row);
-    scale = 1 / (mode == Pooling::mean_sqrt_len_tokens ? std::sqrt(total) : total);
-  }
-
-  double weight(std::size_t row) const {
-    return mode == Pooling::weightedmean ? static_cast<double>(row - first + 1) : 1;
-  }
-
-  Pooling mode;
-  std::size_t first;
-  std::size_t begin;
-  std::size_t end;
-  double scale;
-};
 
 // For each column, the first row with its greatest value, or else one with a NaN.
 std::vector<std::size_t> greatest_rows(const Tensor& x, const Pooled& pooled) {
@@ -76,8 +53,7 @@ double dot(const Tensor& a, const Tensor& b, std::size_t row) {
 }
 
 double inverse_length(const Tensor& x, std::size_t row) {
-  constexpr double kShortest = 1e-12;  // As in torch.nn.functional.normalize.
-  return 1 / std::max(std::sqrt(dot(x, x, row)), kShortest);
+  return 1 / std::max(std::sqrt(dot(x, x, row)), kShortestLength);
 }
 
 }  // namespace
@@ -126,7 +102,9 @@ Tensor pool_backward(const Tensor& x, const Sequences& sequences, std::span<cons
   return out;
 }
 
-Tensor HostOps::normalize(const Tensor& x) const {
+Tensor HostOps::normalize(const Tensor& x) const { return normalized(x); }
+
+Tensor normalized(const Tensor& x) {
   Tensor out = Tensor::temporary(x.rows(), x.columns());
   for (std::size_t r = 0; r < x.rows(); ++r) {
     const double scale = inverse_length(x, r);

@@ -18,6 +18,9 @@ class HostOps : public Ops {
   Tensor add(const Tensor& a, const Tensor& b) const override;
 };
 
+/// `Ops::normalize` for a tensor in main memory.
+Tensor normalized(const Tensor& x);
+
 /// The two rows whose sum `embed_norm` normalises for one token.
 void look_up(const EmbeddingTables& tables, std::int32_t id, std::int32_t position_id, float* word,
              float* position);

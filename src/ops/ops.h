@@ -8,14 +8,16 @@
 #include <span>
 #include <vector>
 
+#include "base/function_ref.h"
 #include "base/tensor.h"
+#include "mpnet/error.h"
 #include "mpnet/settings.h"
 
 namespace mpnet {
 
 /// How one layer's products are computed. Fine int16 has a scale for each short stretch of a row
 /// rather than one for the whole, which is some four times as precise.
-enum class Arithmetic { float32, fine_int16, int16, int8 };
+enum class Arithmetic { float32, fine_int16, int16, int8, float16, bfloat16 };
 
 enum class Activation { identity, gelu, gelu_tanh, relu, silu, tanh, sigmoid };
 
@@ -107,7 +109,14 @@ struct AttentionOptions {
   Dropout dropout{};
 };
 
-/// The operations that models are written in. Activations are float32, tokens × width.
+/// The same work in smaller batches may succeed.
+class DeviceMemoryError : public Error {
+ public:
+  DeviceMemoryError() : Error("the GPU has too little free memory for this model and one text") {}
+};
+
+/// The operations that models are written in. Activations are tokens × width, and `download` gives
+/// them as float32.
 ///
 /// Every call is re-entrant. A result's rows depend only on their own sequence, down to the bit,
 /// and a NaN in an input reaches the output rather than being rounded or clamped away.
@@ -168,6 +177,13 @@ class Ops {
   /// what that refers to must last until then.
   virtual Tensor repeatable(const Tensor& x,
                             const std::function<Tensor(const Tensor&)>& stage) const {
+    return stage(x);
+  }
+
+  /// stage(x), of the same width. A key always stands for the same operations on the same shapes,
+  /// so a device may record them once and then launch them together.
+  virtual Tensor replayable(std::uint64_t /*key*/, const Tensor& x,
+                            FunctionRef<Tensor(const Tensor&)> stage) const {
     return stage(x);
   }
 };

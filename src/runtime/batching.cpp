@@ -29,11 +29,37 @@ std::vector<std::size_t> cut_into_batches(std::span<const std::size_t> lengths, 
   return cuts;
 }
 
+namespace {
+
+// A batch for which the device has no room goes in smaller ones, and so does every later one.
+void run_within_memory(const Engine& engine, std::span<const std::size_t> lengths,
+                       std::size_t begin, std::size_t end, ThreadPool::RangeBody work) {
+  const std::size_t tokens =
+      std::accumulate(lengths.data() + begin, lengths.data() + end, std::size_t{0});
+  if (end - begin == 1) return work(begin, end);
+  try {
+    if (tokens <= engine.token_budget()) return work(begin, end);
+  } catch (const DeviceMemoryError&) {
+    engine.shrink_budget_below(tokens);
+  }
+  run_within_memory(engine, lengths, begin, std::midpoint(begin, end), work);
+  run_within_memory(engine, lengths, std::midpoint(begin, end), end, work);
+}
+
+}  // namespace
+
 void for_each_batch(const Engine& engine, std::span<const std::size_t> lengths,
                     ThreadPool::RangeBody work) {
   const std::vector<std::size_t> cuts =
-      cut_into_batches(lengths, engine.token_budget(), engine.pool().size());
-  engine.pool().for_each_task(cuts.size() - 1, [&](std::size_t b) { work(cuts[b], cuts[b + 1]); });
+      cut_into_batches(lengths, engine.token_budget(), engine.lanes());
+  const std::size_t batches = cuts.size() - 1;
+  std::atomic<std::size_t> next = 0;
+  engine.pool().for_each_task(std::min(batches, engine.lanes()), [&](std::size_t /*lane*/) {
+    for (std::size_t b = next++; b < batches; b = next++) {
+      engine.pool().check_interrupt();
+      run_within_memory(engine, lengths, cuts[b], cuts[b + 1], work);
+    }
+  });
 }
 
 }  // namespace mpnet

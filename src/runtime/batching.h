@@ -14,6 +14,7 @@ std::vector<std::size_t> cut_into_batches(std::span<const std::size_t> lengths, 
                                           std::size_t threads);
 
 /// Cuts the sequences into batches, and runs `work` on each [begin, end) on the engine's threads.
+/// If `work` throws DeviceMemoryError, it is called again for parts of its range.
 void for_each_batch(const Engine& engine, std::span<const std::size_t> lengths,
                     ThreadPool::RangeBody work);
 

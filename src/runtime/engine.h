@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <memory>
 #include <string_view>
 
@@ -33,18 +34,31 @@ class Engine {
   /// Never `automatic`.
   ComputeType compute_type() const { return compute_type_; }
   Arithmetic arithmetic_of_layer(std::size_t layer, std::size_t layers) const;
+  Arithmetic arithmetic_of_logits() const;  ///< For a whole vocabulary's.
+
+  /// Why a result might not be finite, and what to do about it.
+  std::string_view cause_of_overflow() const;
 
   /// The most tokens that go through the encoder together, unless one text has more.
-  std::size_t token_budget() const { return token_budget_; }
+  std::size_t token_budget() const { return *token_budget_; }
+  /// For when a batch of this size did not fit in the device's memory.
+  void shrink_budget_below(std::size_t tokens) const;
+
+  /// How many batches run at once.
+  std::size_t lanes() const { return lanes_; }
 
  private:
+  void open_cpu();
+  void open_gpu(const Settings& settings);
+
   std::unique_ptr<ThreadPool> pool_;
   std::unique_ptr<Ops> ops_;
   std::unique_ptr<TrainingOps> training_ops_;
   std::string_view instruction_set_ = "none";
   ComputeType compute_type_;
   Use use_;
-  std::size_t token_budget_;
+  std::unique_ptr<std::atomic<std::size_t>> token_budget_;
+  std::size_t lanes_;
   bool int8_is_coarse_ = false;
 };
 

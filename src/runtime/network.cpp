@@ -87,9 +87,7 @@ Network::Network(Engine engine, Checkpoint checkpoint, Head head, std::optional<
           config_, parameters_, engine_.ops(),
           [&](std::size_t i) { return engine_.arithmetic_of_layer(i, config_.num_hidden_layers); },
           engine_.pool()),
-      head_layers_(head_, config_, parameters_, engine_.ops(),
-                   engine_.compute_type() == ComputeType::float32 ? Arithmetic::float32
-                                                                  : Arithmetic::fine_int16) {}
+      head_layers_(head_, config_, parameters_, engine_.ops(), engine_.arithmetic_of_logits()) {}
 
 void Network::save(const fs::path& folder) const {
   if (std::error_code absent;
@@ -106,9 +104,8 @@ Tensor Network::to_host(const Tensor& x) const {
   Tensor host = Tensor::temporary(x.rows(), x.columns());
   engine_.ops().download(x, {host.row(0), host.size()});
   if (!host.all_finite()) {
-    fail<NumericError>(
-        "a result holds a NaN or an infinity, because the model's weights make the arithmetic "
-        "overflow");
+    fail<NumericError>("a result holds a NaN or an infinity, because {}",
+                       engine_.cause_of_overflow());
   }
   return host;
 }

@@ -121,10 +121,8 @@ Matrix embed_texts(const EmbeddingCall& call, const Texts& texts) {
         call.head.forward(network.encoder().forward(batch), batch.sequences, skip, call.ending);
     for (std::size_t i = 0; i < originals.size(); ++i) {
       if (!pooled.slice(i, 1).all_finite()) {
-        fail<NumericError>(
-            "text {}: its vector holds a NaN or an infinity, because the model's "
-            "weights make the arithmetic overflow",
-            originals[i].row + 1);
+        fail<NumericError>("text {}: its vector holds a NaN or an infinity, because {}",
+                           originals[i].row + 1, network.engine().cause_of_overflow());
       }
       pooled.copy_row(i, vectors.row(originals[i].row).data());
     }

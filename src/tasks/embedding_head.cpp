@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/fail.h"
+#include "ops/host_ops.h"
 
 namespace mpnet {
 
@@ -85,9 +86,10 @@ Tensor EmbeddingHead::forward(const Tensor& tokens, const Sequences& sequences,
 Tensor EmbeddingHead::forward(const Tensor& tokens, const Sequences& sequences, std::size_t skip,
                               Ending ending) const {
   const auto steps = std::span(steps_).first(steps_.size() - (ending.last_module ? 0 : 1));
-  const Tensor x =
-      first_columns_on_host(pool_and(steps, tokens, sequences, skip), ending.dimension);
-  return ending.normalize ? first_columns_on_host(ops_.normalize(ops_.upload(x)), x.columns()) : x;
+  const Tensor x = pool_and(steps, tokens, sequences, skip);
+  if (!ending.normalize) return first_columns_on_host(x, ending.dimension);
+  return ending.dimension == x.columns() ? first_columns_on_host(ops_.normalize(x), x.columns())
+                                         : normalized(first_columns_on_host(x, ending.dimension));
 }
 
 }  // namespace mpnet

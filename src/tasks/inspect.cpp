@@ -12,10 +12,12 @@
 namespace mpnet {
 namespace {
 
-constexpr Names<Arithmetic, 4> kArithmetics{{{"float32", Arithmetic::float32},
+constexpr Names<Arithmetic, 6> kArithmetics{{{"float32", Arithmetic::float32},
                                              {"fine int16", Arithmetic::fine_int16},
                                              {"int16", Arithmetic::int16},
-                                             {"int8", Arithmetic::int8}}};
+                                             {"int8", Arithmetic::int8},
+                                             {"float16", Arithmetic::float16},
+                                             {"bfloat16", Arithmetic::bfloat16}}};
 
 // Little-endian 16-bit shares of 1.
 std::string packed(const Tensor& probabilities) {

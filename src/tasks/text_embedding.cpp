@@ -48,7 +48,7 @@ class TextEmbedding::Model {
   // Pooling averages out the rounding that single tokens would show.
   const Network& network_for_tokens() const {
     if (settings.compute_type != ComputeType::automatic ||
-        text.network.engine().compute_type() == ComputeType::float32) {
+        text.network.engine().compute_type() != ComputeType::int16) {
       return text.network;
     }
     std::call_once(precise_loaded_, [&] {

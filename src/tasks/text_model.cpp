@@ -26,8 +26,8 @@ std::string_view TextModel::instruction_set() const {
 }
 
 std::size_t TextModel::batch_tokens() const {
-  const std::size_t each = network_->network.engine().token_budget();
-  return std::min(each, SIZE_MAX / threads()) * threads();
+  const Engine& engine = network_->network.engine();
+  return std::min(engine.token_budget(), SIZE_MAX / engine.lanes()) * engine.lanes();
 }
 
 }  // namespace mpnet

@@ -16,3 +16,17 @@ if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
   target_link_libraries(mpnet_emulated_kernels PRIVATE mpnet_cpu mpnet_warnings hwy::hwy)
   target_link_libraries(mpnet_ops_tests PRIVATE mpnet_emulated_kernels)
 endif()
+
+if(MPNET_WITH_CUDA)
+  add_library(mpnet_stand_in_gpu MODULE gpu/kernels.cpp gpu/products.cpp gpu/runtime.cpp gpu/threads.cpp)
+  target_compile_options(mpnet_stand_in_gpu PRIVATE -O2 -Wno-unknown-pragmas)
+  target_link_libraries(mpnet_stand_in_gpu PRIVATE mpnet_cuda_host mpnet_warnings)
+  target_link_options(mpnet_stand_in_gpu PRIVATE LINKER:--no-undefined)
+  set_target_properties(mpnet_stand_in_gpu PROPERTIES
+    CXX_VISIBILITY_PRESET hidden LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+
+  target_sources(mpnet_ops_tests PRIVATE gpu/gpu_backends.cpp)
+  target_compile_definitions(mpnet_ops_tests PRIVATE MPNET_STAND_IN="$<TARGET_FILE:mpnet_stand_in_gpu>")
+  target_link_libraries(mpnet_ops_tests PRIVATE mpnet_cuda)
+  add_dependencies(mpnet_ops_tests mpnet_stand_in_gpu mpnet_cuda_module)
+endif()

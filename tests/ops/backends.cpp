@@ -65,7 +65,13 @@ void PrintTo(const Backend& backend, std::ostream* out) { *out << backend.name; 
 double BackendTest::tolerance() {
   if (type() == Arithmetic::float32) return 2e-5;
   if (type() == Arithmetic::fine_int16) return 8e-4;
+  if (type() == Arithmetic::float16) return 3e-3;
+  if (type() == Arithmetic::bfloat16) return 8 * 3e-3;  // It has three bits fewer.
   return type() == Arithmetic::int16 ? 3e-3 : 0.12;
+}
+
+double BackendTest::attention_tolerance() {
+  return GetParam().open_gpu ? tolerance() : std::min(tolerance(), 2e-3);
 }
 
 Tensor BackendTest::gaussian(std::size_t rows, std::size_t columns, float deviation, float mean) {

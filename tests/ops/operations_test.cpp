@@ -1,4 +1,4 @@
-// Each operation of the CPU back end against the reference back end.
+// Each operation of each back end against the reference back end.
 
 #include <cmath>
 #include <cstring>
@@ -117,11 +117,24 @@ TEST_P(Operation, Attention) {
   for (const auto& [heads, depth] : {std::pair{1, 64}, {3, 5}, {2, 18}}) {
     const SelfAttention attention = self_attention(heads);
     const Tensor qkv = gaussian(sequences.rows(), std::size_t{3} * heads * depth);
-    // It stays in int16 even when the layers are in int8.
     EXPECT_TRUE(near(ops->attention(qkv, sequences, attention, {}),
-                     reference->attention(qkv, sequences, attention, {}),
-                     std::min(tolerance(), 2e-3)))
+                     reference->attention(qkv, sequences, attention, {}), attention_tolerance()))
         << heads << " heads of " << depth;
+  }
+}
+
+// A GPU has tiles of 8, 16, 32 and 64 keys or queries, and kernels for depths up to 32 and up
+// to 64.
+TEST_P(Operation, AttentionOnBothSidesOfEveryTileEdge) {
+  for (const std::size_t depth : {32, 33, 65}) {
+    const SelfAttention attention = self_attention(1);
+    for (const Sequences& sequences :
+         {sequences_of({7, 8, 9, 31, 32, 33, 47, 48, 49, 63, 64}), sequences_of({129})}) {
+      const Tensor qkv = gaussian(sequences.rows(), 3 * depth);
+      EXPECT_TRUE(near(ops->attention(qkv, sequences, attention, {}),
+                       reference->attention(qkv, sequences, attention, {}), attention_tolerance()))
+          << depth;
+    }
   }
 }
 
@@ -139,7 +152,7 @@ TEST_P(Operation, GeneralAttention) {
   Tensor ours;
   Tensor theirs;
   const Tensor context = ops->attention(qkv, sequences, attention, {places, visible, &ours});
-  const double allowed = std::min(tolerance(), 2e-3);
+  const double allowed = attention_tolerance();
   EXPECT_TRUE(near(context,
                    reference->attention(qkv, sequences, attention, {places, visible, &theirs}),
                    allowed));
@@ -198,7 +211,7 @@ TEST_P(Operation, BitsDependOnNeitherTheBatchNorTheThreads) {
 
   for (const std::size_t threads : {1, 16}) {
     ThreadPool other_pool(threads);
-    const auto other = make_cpu_ops(GetParam().kernels, other_pool);
+    const auto other = GetParam().open(other_pool);
     EXPECT_TRUE(same_bits(run(*other, x, sequences), together));
     for (std::size_t s = 0; s < sequences.count(); ++s) {
       const std::size_t first = sequences.first_row(s);
@@ -212,7 +225,7 @@ TEST_P(Operation, BitsDependOnNeitherTheBatchNorTheThreads) {
 TEST_P(Operation, ANonFiniteRowSpoilsItselfAndNoOther) {
   ThreadPool alone(
       1);  // So that Strassen's method, which mixes rows, is chosen where there is one.
-  const auto serial = make_cpu_ops(GetParam().kernels, alone);
+  const auto serial = GetParam().open(alone);
   const auto packed = pack(*serial, layer(20, 12));
   const Tensor clean = gaussian(130, 20);
   const Tensor spoilt = clean.to_float();
@@ -240,6 +253,9 @@ TEST_P(Operation, AttentionAndPoolingPassANaNOn) {
 }
 
 INSTANTIATE_TEST_SUITE_P(Cpu, Operation, ::testing::ValuesIn(all_backends()), backend_name);
+#ifdef MPNET_STAND_IN
+INSTANTIATE_TEST_SUITE_P(Gpu, Operation, ::testing::ValuesIn(gpu_backends()), backend_name);
+#endif
 
 }  // namespace
 }  // namespace mpnet::testing

@@ -135,3 +135,21 @@ def test_bad_input_is_named_and_leaves_no_output(address, tmp_path, monkeypatch)
         with pytest.raises(mpnet.FileError, match="not an empty folder"):
             embed_dataset("bad.jsonl", ".", TINY)
     assert not list(tmp_path.glob("out*"))
+
+
+def test_each_worker_gets_a_gpu(environment, tmp_path):
+    module = ROOT / "build/bin/libmpnet_stand_in_gpu.so"
+    if not module.exists():
+        pytest.skip("the build has no CUDA module, for want of the toolkit")
+    environment.setenv("MPNET_CUDA_MODULE", str(module))
+    environment.setenv("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")
+    environment.setenv("RAY_USAGE_STATS_ENABLED", "0")
+    environment.setattr(ray_constants, "ENABLE_RAY_CLUSTER", False)
+    pq.write_table(pa.table({"id": range(9), "text": TEXTS[:9]}), tmp_path / "in.parquet")
+    ray.shutdown()
+    with ray.init("local", num_cpus=2, num_gpus=1, include_dashboard=False):
+        with pytest.raises(mpnet.InputError, match="room for 1 workers of 1 CPUs and a GPU"):
+            embed_dataset(tmp_path / "in.parquet", tmp_path / "out", TINY, device="cuda", workers=2)
+        embed_dataset(tmp_path / "in.parquet", tmp_path / "out", TINY, device="cuda")
+    wanted = mpnet.TextEmbedding(TINY, device="cuda").embed(TEXTS[:9])
+    np.testing.assert_array_equal(vectors_by_id(tmp_path / "out")[1], wanted)
