@@ -175,18 +175,28 @@ def test_a_kill_while_the_model_moves_into_place_loses_nothing(run):
     assert run.result() == expected
 
 
-def test_a_state_of_format_1_carries_on(tmp_path):
-    """The fixture is this command's, stopped after step 5."""
+@pytest.mark.parametrize(
+    ("stopped", "command"),
+    [
+        ("unfinished", "classify --eval train.csv --epochs 3"),
+        ("unfinished-pretrain", "pretrain --max-length 6 --epochs 4"),
+        ("unfinished-distill", "distill --max-length 6 --epochs 4"),
+    ],
+)
+def test_a_state_of_format_1_carries_on(tmp_path, stopped, command):
+    """Each fixture is its command's, stopped after step 5."""
     folder = shutil.copytree(FIXTURES / "training", tmp_path / "training")
-    arguments = ["train", "classify", "-m", "model", "--train", "train.csv", "--eval", "train.csv"]
-    arguments += ["--epochs", "3", "--batch-size", "2", "--compute-type", "float32", "-o"]
-    assert "after step 5" in mpnet(*arguments, "unfinished", cwd=folder).stderr
+    arguments = ["train", *command.split(), "-m", "model", "--train", "train.csv"]
+    arguments += ["--batch-size", "2", "--compute-type", "float32", "-o"]
+    notes = mpnet(*arguments, stopped, cwd=folder).stderr
+    assert "after step 5" in notes
+    assert ("teacher has already done" in notes) == ("distill" in command)
     mpnet(*arguments, "whole", cwd=folder)
     resumed, whole = (
         [
             line.get("loss", 0)
             for line in json_lines((folder / f / "training_log.jsonl").read_text())
         ]
-        for f in ("unfinished", "whole")
+        for f in (stopped, "whole")
     )
     assert resumed == pytest.approx(whole, rel=1e-5)

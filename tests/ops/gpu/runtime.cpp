@@ -78,7 +78,8 @@ class Memory {
     return (bytes / kAlignment + 2) * kAlignment;
   }
 
-  const std::size_t capacity_ = is("small") ? 5 << 20 : std::size_t{2} << 30;
+  // A small one has room for two threads' workspaces, and a megabyte.
+  const std::size_t capacity_ = is("small") ? 9 << 20 : std::size_t{2} << 30;
   std::byte* const base_ = static_cast<std::byte*>(
       mmap(nullptr, capacity_, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0));
   std::map<std::byte*, std::size_t, std::less<>> blocks_;
