@@ -170,7 +170,7 @@ def main() -> None:
     parser.add_argument(
         "--rivals",
         nargs="*",
-        default=["torch:16", "optimum:8", "optimum:16"],
+        default=["torch:32", "optimum:4", "optimum:16"],
         metavar="ENGINE:BATCH",
     )
     arguments = parser.parse_args()

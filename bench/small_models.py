@@ -114,13 +114,12 @@ def distill(flags: str) -> None:
         f"distill --layers 6 --epochs 2 --train {write_distillation_texts()} {flags}", "student"
     )
     print(f"After {minutes:.0f} minutes: {result}")
-    for name in ("all-mpnet-base-v2", WORK / "student"):
-        for task in (
-            "embed -i stsb/en-test.jsonl",
-            "search -i scifact/queries-test.jsonl --corpus scifact/corpus.jsonl"
-            " --qrels scifact/qrels-test.jsonl",
-        ):
-            print(name, command(f"evaluate {task}", "-m", name), end="", flush=True)
+    for task in (
+        "embed -i stsb/en-test.jsonl",
+        "search -i scifact/queries-test.jsonl --corpus scifact/corpus.jsonl"
+        " --qrels scifact/qrels-test.jsonl",
+    ):
+        print(command(f"evaluate {task}", "-m", WORK / "student"), end="", flush=True)
 
 
 def main() -> None:
