@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "base/arena.h"
+#include "base/bounds.h"
 #include "base/fail.h"
 #include "base/integers.h"
 
@@ -213,9 +214,7 @@ class ThreadPool::Crew {
 
 ThreadPool::ThreadPool(std::size_t threads, std::function<void()> check_interrupt)
     : size_(threads), check_interrupt_(std::move(check_interrupt)) {
-  if (threads < 1 || threads > kMostThreads) {
-    fail<InputError>("the thread count is {}, but must be from 1 to {}", threads, kMostThreads);
-  }
+  require_within("the thread count", threads, 1, kMostThreads);
   crew_ = new Crew(threads);
 }
 

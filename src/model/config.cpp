@@ -3,6 +3,7 @@
 #include <charconv>
 #include <nlohmann/json.hpp>
 
+#include "base/bounds.h"
 #include "base/names.h"
 #include "model/relative_bias.h"
 
@@ -67,13 +68,6 @@ void for_each_plain_field(Config& config, const Visit& visit) {
   } else {
     visit("type_vocab_size", config.type_vocab_size, 1, kLargestSize);
   }
-}
-
-template <class Number>
-void require_within(std::string_view name, Number value, std::type_identity_t<Number> least,
-                    std::type_identity_t<Number> most) {
-  if (value >= least && value <= most) return;
-  fail<InputError>("'{}' is {}, but should be from {} to {}", name, value, least, most);
 }
 
 void read_labels(const Json& file, MPNetConfig& config) {
@@ -173,10 +167,10 @@ void MPNetConfig::validate() const {
   value_named<InputError>(kFamilies, model_type, "'model_type'");
   value_named<InputError>(kActivations, hidden_act, "'hidden_act'");
   for_each_plain_field(*this, [](std::string_view name, const auto& value, auto... range) {
-    if constexpr (sizeof...(range) > 0) require_within(name, value, range...);
+    if constexpr (sizeof...(range) > 0) require_within(fmt::format("'{}'", name), value, range...);
   });
-  require_within("num_labels", num_labels, 1, kLargestVocabulary);
-  require_within("classifier_dropout", classifier_dropout.value_or(0), 0, 1);
+  require_within("'num_labels'", num_labels, 1, kLargestVocabulary);
+  require_within("'classifier_dropout'", classifier_dropout, 0, 1);
   if (hidden_size % num_attention_heads != 0) {
     fail<InputError>("'num_attention_heads' is {}, but should be a divisor of the hidden size, {}",
                      num_attention_heads, hidden_size);
@@ -187,7 +181,8 @@ void MPNetConfig::validate() const {
         "PaddleNLP bucket by 32 whatever the table's size",
         relative_attention_num_buckets);
   }
-  require_within<std::size_t>("pad_token_id", padding_id(*this), 0, max_position_embeddings - 3);
+  require_within("'pad_token_id'", static_cast<std::size_t>(padding_id(*this)), 0,
+                 max_position_embeddings - 3);
   if (!id2label.empty() && id2label.size() != num_labels) {
     fail<InputError>("'id2label' has {} names, but 'num_labels' is {}", id2label.size(),
                      num_labels);

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "base/bounds.h"
 #include "base/fail.h"
 #include "model/losses.h"
 #include "tasks/plan.h"
@@ -96,8 +97,7 @@ std::vector<Answer> best_answers(const Context& context, const Matrix& logits,
 
 void check(const AnswerOptions& options) {
   constexpr std::size_t kMostAnswers = 1000;
-  if (options.top_k == 0 || options.top_k > kMostAnswers)
-    fail<InputError>("top_k is {}, but must be from 1 to {}", options.top_k, kMostAnswers);
+  require_within("top_k", options.top_k, 1, kMostAnswers);
   if (options.max_answer_length == 0) fail<InputError>("max_answer_length must be at least 1");
 }
 

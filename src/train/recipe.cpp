@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/bounds.h"
 #include "base/fail.h"
 #include "base/integers.h"
 
@@ -37,11 +38,6 @@ std::size_t usual_epochs(Task task, const TrainOptions& options, std::size_t ste
   const std::size_t least = options.config ? 10 : task == Task::embed ? 1 : 3;
   const std::size_t steps = task == Task::embed ? 30 : 150;
   return std::clamp<std::size_t>(divide_up(steps, steps_an_epoch), least, 20);
-}
-
-void require_within(std::string_view name, std::optional<double> value, double least, double most) {
-  if (!value || (*value >= least && *value <= most)) return;
-  fail<InputError>("{} is {}, but must be from {} to {}", name, *value, least, most);
 }
 
 }  // namespace
