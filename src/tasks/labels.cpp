@@ -3,6 +3,8 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <charconv>
+#include <cmath>
 #include <map>
 
 #include "base/function_ref.h"
@@ -41,9 +43,7 @@ LabelIds ids_of(const Examples& examples, LabelsOf labels_of, const Places& plac
           fail<InputError>(
               "the label '{}' was not seen in training; labels must all be {}", label,
               places.contains(names[0])
-                  ? fmt::format("among: {}{}",
-                                fmt::join(names.first(std::min(kShown, names.size())), ", "),
-                                names.size() > kShown ? ", ..." : "")
+                  ? "among: " + short_list(names, kShown)
                   : fmt::format("numbers from 0 to {}, or all be names", names.size() - 1));
         }
         ids[i].push_back(places.at(label));
@@ -54,6 +54,22 @@ LabelIds ids_of(const Examples& examples, LabelsOf labels_of, const Places& plac
 }
 
 }  // namespace
+
+std::optional<double> number_in(const std::string& label) {
+  double value = 0;
+  const auto [end, error] = std::from_chars(label.data(), label.data() + label.size(), value);
+  return error == std::errc{} && *end == 0 && !std::isnan(value) ? std::optional(value)
+                                                                 : std::nullopt;
+}
+
+bool are_numbers(std::span<const std::string> names) {
+  return std::ranges::all_of(names, [](const auto& name) { return number_in(name).has_value(); });
+}
+
+std::string short_list(std::span<const std::string> names, std::size_t most) {
+  return fmt::format("{}{}", fmt::join(names.first(std::min(most, names.size())), ", "),
+                     names.size() > most ? ", ..." : "");
+}
 
 bool are_indicators(const Examples& examples, std::size_t classes) {
   return std::ranges::all_of(examples, [&](const Example& example) {
@@ -76,10 +92,7 @@ LabelIds named_ids(const Examples& examples, std::span<const std::string> names)
 }
 
 LabelIds tag_ids(const Examples& examples, std::span<const std::string> names) {
-  const auto is_number = [](const std::string& name) {
-    return name.find_first_not_of("-.0123456789") == std::string::npos;
-  };
-  if (std::ranges::all_of(names, is_number)) return named_ids(examples, names);
+  if (are_numbers(names)) return named_ids(examples, names);
   const Places by_name = places_of(names, true);
   const Places by_number = places_of(names, false);
   // The reading that fits more examples, so that an error points at the odd one out.

@@ -10,6 +10,13 @@ namespace mpnet {
 
 using LabelIds = std::vector<std::vector<std::size_t>>;
 
+/// Its value, if all of the label is a number.
+std::optional<double> number_in(const std::string& label);
+bool are_numbers(std::span<const std::string> names);
+
+/// For a message: up to `most` of them, and dots for any more.
+std::string short_list(std::span<const std::string> names, std::size_t most);
+
 /// Whether the examples' labels are lists of a 0 or a 1 for each of so many classes.
 bool are_indicators(const Examples& examples, std::size_t classes);
 

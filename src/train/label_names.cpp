@@ -1,7 +1,6 @@
 #include "train/label_names.h"
 
 #include <algorithm>
-#include <charconv>
 #include <cmath>
 #include <set>
 
@@ -14,13 +13,6 @@ namespace mpnet {
 namespace {
 
 using FirstUses = std::map<std::string, std::size_t>;  // Each label's first example.
-
-std::optional<double> number_in(const std::string& label) {
-  double value = 0;
-  const auto [end, error] = std::from_chars(label.data(), label.data() + label.size(), value);
-  return error == std::errc{} && *end == 0 && !std::isnan(value) ? std::optional(value)
-                                                                 : std::nullopt;
-}
 
 // Numbers by their value, and then the rest.
 bool sorts_before(const std::string& a, const std::string& b) {
@@ -99,11 +91,8 @@ void require_something_to_learn(Task task, const Examples& examples, const Label
   if (count == 0) fail<InputError>("no example has a label");
   if (count == 1 && !labels.several)
     fail<InputError>("every label is '{}', so there is nothing to learn", labels.names[0]);
-  if (task == Task::tag && std::ranges::all_of(labels.names, [](const auto& name) {
-        return number_in(name).has_value();
-      })) {
+  if (task == Task::tag && are_numbers(labels.names))
     fail<InputError>("the tags are numbers; name them in order, as in --labels O,B-place,I-place");
-  }
   if (task == Task::classify && !labels.several && count > kManyClasses &&
       10 * count > 9 * examples.size()) {
     fail<InputError>(

@@ -1,8 +1,7 @@
 #include "train/remarks.h"
 
-#include <fmt/ranges.h>
-
 #include "tasks/examples.h"
+#include "tasks/labels.h"
 #include "train/counted.h"
 
 namespace mpnet {
@@ -18,13 +17,11 @@ std::string data_remark(Task task, const Examples& examples, const TrainingSet& 
     text += " and, in the first, " + counted(examples[0].texts.size() - 2, "negative");
   if (task != Task::classify && task != Task::tag) return text;
   const std::vector<std::string> labels = config.labels();
-  return fmt::format("{}, with {} of {}: {}{}", text,
+  return fmt::format("{}, with {} of {}: {}", text,
                      task == Task::tag          ? "tags out"
                      : set.loss == Loss::labels ? "any number"
                                                 : "one",
-                     counted(labels.size(), "label"),
-                     fmt::join(std::span(labels).first(std::min(kShown, labels.size())), ", "),
-                     labels.size() > kShown ? ", ..." : "");
+                     counted(labels.size(), "label"), short_list(labels, kShown));
 }
 
 }  // namespace
