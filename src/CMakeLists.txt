@@ -73,6 +73,7 @@ endif()
 
 mpnet_layer(model
   SOURCES checkpoint.cpp config.cpp encoder.cpp head.cpp losses.cpp parameters.cpp relative_bias.cpp
+          saving.cpp
   USES base io ops
   HEADERS nlohmann_json::nlohmann_json)
 

@@ -41,6 +41,10 @@ Tensor initial_values(const std::string& name, const Shape& shape, Role role,
 
 }  // namespace
 
+Initialization initialization(const MPNetConfig& config, std::uint64_t seed) {
+  return {seed, config.initializer_range, static_cast<std::size_t>(padding_id(config))};
+}
+
 Tensor Parameters::get(const std::string& name, const Shape& shape, Role role) {
   if (const std::lock_guard lock(mutex_); made_.contains(name)) return made_.at(name);
   bool made =

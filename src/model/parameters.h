@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "io/weights.h"
+#include "model/config.h"
 #include "ops/ops.h"
 
 namespace mpnet {
@@ -18,6 +19,12 @@ inline bool belongs_to_encoder(std::string_view name) {
   return name.starts_with("embeddings.") || name.starts_with("encoder.");
 }
 
+/// Whether it is of a task head, whose names are saved with no prefix.
+inline bool belongs_to_head(std::string_view name) {
+  return name.starts_with("lm_head.") || name.starts_with("classifier.") ||
+         name.starts_with("qa_outputs.");
+}
+
 /// How to make the tensors that a checkpoint lacks.
 struct Initialization {
   std::uint64_t seed = 0;
@@ -25,6 +32,8 @@ struct Initialization {
   std::size_t padding_row = 0;  ///< Zeros, in the word and position tables.
   bool encoder_too = true;
 };
+
+Initialization initialization(const MPNetConfig& config, std::uint64_t seed);
 
 /// The source values of a model's parameters. The model's constructors are the one list of them:
 /// this notes what they ask for, so that it can be saved. Threads may share it.

@@ -8,23 +8,6 @@
 
 namespace mpnet {
 
-/// How `seed` makes the weights that a checkpoint lacks.
-Initialization initialization(const MPNetConfig& config, std::uint64_t seed);
-
-/// Throws ModelError if transformers would compute something else from the saved model.
-void require_same_in_transformers(const MPNetConfig& config, Head head);
-
-/// Whether a tensor is of a task head, whose names have no prefix.
-bool belongs_to_head(std::string_view name);
-
-/// The name that transformers saves a tensor by.
-std::string saved_name(const MPNetConfig& config, Head head, const std::string& name);
-Weights saved_weights(const MPNetConfig& config, Head head, const StoredTensors& tensors);
-
-/// Writes model.safetensors and config.json, making the folder if need be.
-void save_checkpoint(MPNetConfig config, Head head, const StoredTensors& tensors,
-                     const std::filesystem::path& folder);
-
 /// An encoder and a head, loaded into an engine.
 class Network {
  public:
@@ -42,7 +25,7 @@ class Network {
   }
   const HeadLayers& head_layers() const { return head_layers_; }
 
-  Weights weights() const { return saved_weights(config_, head_, parameters_.used()); }
+  Weights weights() const;  ///< By their saved names.
   void save(const std::filesystem::path& folder) const;
 
   /// Copies to main memory. Throws NumericError for a NaN or an infinity.

@@ -4,6 +4,7 @@
 #include <mutex>
 
 #include "base/random.h"
+#include "model/saving.h"
 #include "runtime/batching.h"
 #include "train/losses.h"
 #include "train/pretraining.h"

@@ -6,6 +6,7 @@
 #include <set>
 
 #include "base/fail.h"
+#include "model/saving.h"
 #include "tasks/examples.h"
 #include "tasks/plan.h"
 

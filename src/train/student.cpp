@@ -4,7 +4,6 @@
 
 #include "base/fail.h"
 #include "base/integers.h"
-#include "runtime/network.h"
 #include "tasks/embedding_head.h"
 
 namespace mpnet {

@@ -5,6 +5,7 @@
 
 #include "base/integers.h"
 #include "base/random.h"
+#include "model/saving.h"
 #include "train/batches.h"
 #include "train/head_start.h"
 #include "train/history.h"
