@@ -88,7 +88,7 @@ mpnet_layer(tasks
           evaluate.cpp evaluate_classifiers.cpp evaluate_tokens.cpp evaluate_vectors.cpp
           example_files.cpp examples.cpp fill_mask.cpp inspect.cpp labels.cpp metrics.cpp models.cpp
           padded_batch.cpp plan.cpp setfit.cpp spans.cpp tag.cpp text_embedding.cpp text_model.cpp
-          text_network.cpp tokenizer.cpp usual_task.cpp verify.cpp
+          text_network.cpp tokenizer.cpp usual_task.cpp verify.cpp windows.cpp
   USES base hub io model ops runtime text
   HEADERS nlohmann_json::nlohmann_json)
 

@@ -3,8 +3,8 @@
 #include "base/bounds.h"
 #include "base/fail.h"
 #include "model/losses.h"
-#include "tasks/plan.h"
 #include "tasks/spans.h"
+#include "tasks/windows.h"
 #include "text/encoding.h"
 
 namespace mpnet {

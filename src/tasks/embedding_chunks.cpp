@@ -5,8 +5,8 @@
 #include <numeric>
 
 #include "base/fail.h"
-#include "tasks/plan.h"
 #include "tasks/spans.h"
+#include "tasks/windows.h"
 #include "text/encoding.h"
 
 namespace mpnet {

@@ -8,7 +8,7 @@
 #include "tasks/evaluation.h"
 #include "tasks/labels.h"
 #include "tasks/metrics.h"
-#include "tasks/plan.h"
+#include "tasks/windows.h"
 
 namespace mpnet {
 

@@ -2,8 +2,8 @@
 
 #include "base/fail.h"
 #include "model/losses.h"
-#include "tasks/plan.h"
 #include "tasks/spans.h"
+#include "tasks/windows.h"
 
 namespace mpnet {
 namespace {

@@ -1,7 +1,7 @@
 #include "model/losses.h"
 #include "tasks/chunks.h"
-#include "tasks/plan.h"
 #include "tasks/spans.h"
+#include "tasks/windows.h"
 
 namespace mpnet {
 namespace {

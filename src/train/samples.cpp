@@ -10,6 +10,7 @@
 #include "tasks/examples.h"
 #include "tasks/labels.h"
 #include "tasks/spans.h"
+#include "tasks/windows.h"
 #include "text/encoding.h"
 
 namespace mpnet {

@@ -8,7 +8,7 @@
 #include "base/fail.h"
 #include "model/saving.h"
 #include "tasks/examples.h"
-#include "tasks/plan.h"
+#include "tasks/windows.h"
 
 namespace mpnet {
 namespace {
