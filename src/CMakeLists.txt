@@ -93,10 +93,11 @@ mpnet_layer(tasks
   HEADERS nlohmann_json::nlohmann_json)
 
 mpnet_layer(train
-  SOURCES batches.cpp corpus.cpp curves.cpp distillation.cpp head_start.cpp history.cpp
-          label_names.cpp learner.cpp losses.cpp optimizer.cpp output_folder.cpp parameter_store.cpp
-          pretraining.cpp recipe.cpp remarks.cpp run_settings.cpp samples.cpp starting_point.cpp
-          student.cpp syllabus.cpp tape.cpp teacher.cpp trainer.cpp
+  SOURCES batches.cpp comparison.cpp corpus.cpp curves.cpp distillation.cpp head_start.cpp
+          history.cpp label_names.cpp learner.cpp losses.cpp optimizer.cpp options.cpp
+          output_folder.cpp parameter_store.cpp pretraining.cpp recipe.cpp remarks.cpp
+          run_settings.cpp samples.cpp starting_point.cpp student.cpp syllabus.cpp tape.cpp
+          teacher.cpp trainer.cpp
   USES base hub io model ops runtime tasks text
   HEADERS nlohmann_json::nlohmann_json)
 

@@ -5,9 +5,6 @@
 
 namespace mpnet {
 
-/// Throws InputError for options that no run could follow.
-void check_options(Task task, const TrainOptions& options);
-
 std::size_t choose_batch_size(const TrainingSet& set, const TrainOptions& options);
 
 /// How long and how fast to train: the user's values, and our own for the rest.

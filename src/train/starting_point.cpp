@@ -9,6 +9,7 @@
 #include "model/saving.h"
 #include "tasks/examples.h"
 #include "tasks/windows.h"
+#include "train/options.h"
 
 namespace mpnet {
 namespace {
@@ -166,8 +167,7 @@ void StartingPoint::finish(Task task, std::optional<std::size_t> length,
   if (task == Task::answer && !length) max_length = std::min(max_length, kAnswerWindow);
   if (embedding) finish_recipe(*embedding, max_length);
   tokenizer = std::make_shared<Tokenizer>(std::move(spec));
-  if (new_encoder && (task == Task::pretrain || task == Task::distill))
-    require_matching_vocabulary(*tokenizer, config);
+  if (new_encoder && takes_corpus(task)) require_matching_vocabulary(*tokenizer, config);
   require_vectors_for(*tokenizer, config);
 }
 

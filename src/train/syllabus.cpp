@@ -1,5 +1,7 @@
 #include "train/syllabus.h"
 
+#include "train/comparison.h"
+#include "train/options.h"
 #include "train/pretraining.h"
 #include "train/student.h"
 
@@ -35,7 +37,7 @@ void Syllabus::read(TrainingData& data) const {
     fail<InputError>("a set of examples is given both as a file and in memory");
   if (data.train_file.empty()) {
     check_examples(task, data.train);
-  } else if (task != Task::pretrain && task != Task::distill) {
+  } else if (!takes_corpus(task)) {
     data.train = read_examples(task, data.train_file, data.reading);
   }
 

@@ -33,8 +33,4 @@ class Teacher {
   std::optional<std::size_t> truncate_dim_;
 };
 
-/// All but the evaluations.
-Comparison compare(std::string_view teacher, std::string_view student, const Settings& settings,
-                   const Examples& inputs);
-
 }  // namespace mpnet

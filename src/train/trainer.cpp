@@ -11,6 +11,7 @@
 #include "train/history.h"
 #include "train/learner.h"
 #include "train/optimizer.h"
+#include "train/options.h"
 #include "train/output_folder.h"
 #include "train/recipe.h"
 #include "train/remarks.h"
