@@ -10,8 +10,10 @@ HeadLayers::HeadLayers(Head head, const MPNetConfig& config, Parameters& paramet
   const auto add_dense = [&](std::string_view name) {
     dense_ = load.linear({name}, {width, width}, Arithmetic::float32);
   };
-  const auto add_logits = [&](std::string_view name, std::size_t count) {
-    logits_ = load.linear({name}, {width, outputs_ = count}, Arithmetic::float32);
+  const auto add_logits = [&](std::string_view name, std::size_t count,
+                              Arithmetic type = Arithmetic::float32) {
+    logits_ = load.linear({name}, {width, outputs_ = count}, type);
+    logits_bias_ = std::string(name) + ".bias";
   };
   const auto dropout =
       static_cast<float>(config.classifier_dropout.value_or(config.hidden_dropout_prob));
@@ -47,8 +49,9 @@ HeadLayers::HeadLayers(Head head, const MPNetConfig& config, Parameters& paramet
       if (config.tie_word_embeddings) {
         logits_ = load.tied_linear("embeddings.word_embeddings", "lm_head", {width, outputs_},
                                    arithmetic);
+        logits_bias_ = "lm_head.bias";
       } else {
-        logits_ = load.linear({"lm_head.decoder"}, {width, outputs_}, arithmetic);
+        add_logits("lm_head.decoder", outputs_, arithmetic);
         load.bias("lm_head", outputs_);  // Unused, but transformers expects it to be saved.
       }
       break;

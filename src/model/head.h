@@ -2,6 +2,7 @@
 
 #include <memory>
 #include <optional>
+#include <string>
 
 #include "model/checkpoint.h"
 #include "model/parameters.h"
@@ -17,6 +18,9 @@ class HeadLayers {
 
   std::size_t outputs() const { return outputs_; }
 
+  /// The name of the tensor that is added to the logits. A pooler has none.
+  const std::string& logits_bias() const { return logits_bias_; }
+
   /// From the vectors of the tokens that it reads, to a row of `outputs()` for each.
   Tensor forward(Tensor x) const;
 
@@ -26,6 +30,7 @@ class HeadLayers {
   Activation activation_ = Activation::tanh;
   std::optional<LayerNorm> norm_;
   std::unique_ptr<PackedLinear> logits_;
+  std::string logits_bias_;
   std::size_t outputs_;
   float dense_dropout_ = 0;  // Of each layer's input.
   float logits_dropout_ = 0;

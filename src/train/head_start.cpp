@@ -44,14 +44,12 @@ float output_size(const Checkpoint& checkpoint) {
 
 }  // namespace
 
-void initialize_head(ParameterStore& store, const StartingPoint& start, const TrainingSet& set) {
+void initialize_head(Learner& learner, const StartingPoint& start, const TrainingSet& set) {
   if (!start.new_head || (set.loss != Loss::classes && set.loss != Loss::labels)) return;
+  const ParameterStore& store = learner.store();
   // Otherwise the encoder would learn how common each class is, in the quickest way: by giving
   // every token the same vector, from which it may never recover.
-  for (const char* name :
-       {"classifier.bias", "classifier.out_proj.bias", "lm_head.bias", "lm_head.decoder.bias"}) {
-    if (store.all().contains(name)) set_to_priors(store.all().at(name).values, set);
-  }
+  set_to_priors(store.all().at(learner.head().logits_bias()).values, set);
   if (start.head != Head::sequence || start.new_encoder) return;
 
   // A classifier's first layer hands the encoder's vector on, at a size that tanh barely bends.
@@ -91,13 +89,16 @@ void favour_neighbours(ParameterStore& store) {
 void fit_head_first(ParameterStore& store, const StartingPoint& start, const TrainingSet& set,
                     std::size_t most, const TrainOptions& options, const Engine& engine,
                     const ProgressCallback& on_progress) {
-  TrainingSet some = set;
-  Random(options.seed).shuffle(some.samples);
-  some.samples.resize(std::min(most, some.samples.size()));
+  std::vector<std::size_t> order(set.size());
+  std::iota(order.begin(), order.end(), 0);
+  Random(options.seed).shuffle(order);
+  order.resize(std::min(most, order.size()));
+  TrainingSet some{.loss = set.loss};
+  for (const std::size_t index : order) some.samples.push_back(set.at(index));
 
   const TrainOptions frozen{.freeze_encoder = true, .seed = options.seed};
   Learner learner(start, frozen, engine);
-  initialize_head(learner.store(), start, set);
+  initialize_head(learner, start, set);
   learner.compute_features(some.samples, on_progress);
   Batches batches(some, choose_batch_size(some, frozen), options.seed);
   const Recipe recipe =

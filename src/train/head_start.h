@@ -5,7 +5,7 @@
 namespace mpnet {
 
 /// Gives a new head better first values than random ones.
-void initialize_head(ParameterStore& store, const StartingPoint& start, const TrainingSet& set);
+void initialize_head(Learner& learner, const StartingPoint& start, const TrainingSet& set);
 
 /// Has a student's new last layer start from the mean of its teacher's outputs.
 void start_at_teachers_mean(ParameterStore& store, const StartingPoint& start,

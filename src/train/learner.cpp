@@ -196,7 +196,7 @@ void Learner::save(const std::filesystem::path& folder, const TrainingSet& set) 
   StoredTensors tensors = parameters_.used();
   if (set.loss == Loss::number) {
     rescale(tensors.at("classifier.out_proj.weight"), set.score_unit, 0);
-    rescale(tensors.at("classifier.out_proj.bias"), set.score_unit, set.score_offset);
+    rescale(tensors.at(head_.logits_bias()), set.score_unit, set.score_offset);
   }
   MPNetConfig config = start_.checkpoint.config;
   if (start_.saved_dropout)

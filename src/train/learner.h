@@ -15,6 +15,7 @@ class Learner {
 
   ParameterStore& store() { return store_; }
   const ParameterStore& store() const { return store_; }
+  const HeadLayers& head() const { return head_; }
 
   /// With a frozen encoder, this must come first.
   void compute_features(std::span<Sample> samples, const ProgressCallback& on_progress) const;

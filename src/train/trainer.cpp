@@ -52,7 +52,7 @@ class Trainer::Run {
         remarks_(remarks_on(task, syllabus_.train, start_, set_, batches_, recipe_, options_)),
         learner_(start_, options_, engine_),
         optimizer_(learner_.store(), engine_) {
-    initialize_head(learner_.store(), start_, set_);
+    initialize_head(learner_, start_, set_);
     if (task == Task::pretrain && start_.new_encoder) favour_neighbours(learner_.store());
     state_.settings = describe_run(syllabus_, recipe_, batches_.size(), options_);
     syllabus_.train = Examples();
