@@ -5,13 +5,17 @@ namespace mpnet {
 Evaluation evaluate(Task task, std::string_view model, const Settings& settings,
                     const EvaluationData& data, const ProgressCallback& on_progress) {
   if (task == Task::search) return evaluate_search(model, settings, data, on_progress);
-  return evaluate(task, model, settings, read_examples(task, data.path, data.options), on_progress);
+  return evaluate(task,
+                  {model, settings, read_examples(task, data.path, data.options), on_progress});
 }
 
 Evaluation evaluate(Task task, std::string_view model, const Settings& settings,
                     const Examples& examples, const ProgressCallback& on_progress) {
   check_examples(task, examples);
-  const EvaluationCall call{model, settings, examples, on_progress};
+  return evaluate(task, {model, settings, examples, on_progress});
+}
+
+Evaluation evaluate(Task task, const EvaluationCall& call) {
   switch (task) {
     case Task::classify:
       return evaluate_classify(call);

@@ -7,16 +7,13 @@
 #include "tasks/metrics.h"
 
 namespace mpnet {
-namespace {
 
-Matrix scores_of(const TextClassifier& model, const EvaluationCall& call) {
-  const ClassifyOptions options{.on_progress = call.on_progress};
-  const Texts first = texts_at(call.examples, 0);
-  if (call.examples[0].texts.size() == 1) return model.classify(first, options);
-  return model.classify_pairs(first, texts_at(call.examples, 1), options);
+Matrix classify_examples(const TextClassifier& model, const Examples& examples,
+                         const ClassifyOptions& options) {
+  const Texts first = texts_at(examples, 0);
+  if (examples[0].texts.size() == 1) return model.classify(first, options);
+  return model.classify_pairs(first, texts_at(examples, 1), options);
 }
-
-}  // namespace
 
 Evaluation evaluate_classify(const EvaluationCall& call) {
   const TextClassifier model(call.model, call.settings);
@@ -26,7 +23,7 @@ Evaluation evaluate_classify(const EvaluationCall& call) {
   const bool several = model.problem_type() == ProblemType::multi_label_classification;
   const LabelIds actual = class_ids(call.examples, names, several);
 
-  const Matrix scores = scores_of(model, call);
+  const Matrix scores = classify_examples(model, call.examples, {.on_progress = call.on_progress});
   std::vector<Overlap> by_label(names.size());
   Overlap all;
   double correct = 0;
@@ -60,7 +57,7 @@ Evaluation evaluate_regress(const EvaluationCall& call) {
   if (model.labels().size() != 1)
     fail<InputError>("regress needs a model with one output, but this has {}",
                      model.labels().size());
-  const Matrix scores = scores_of(model, call);
+  const Matrix scores = classify_examples(model, call.examples, {.on_progress = call.on_progress});
   const std::vector<double> predicted(scores.values().begin(), scores.values().end());
   double squares = 0;
   for (std::size_t r = 0; r < actual.size(); ++r)

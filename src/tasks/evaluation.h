@@ -1,6 +1,7 @@
 #pragma once
 
 #include "mpnet/evaluate.h"
+#include "mpnet/tasks.h"
 #include "tasks/examples.h"
 
 namespace mpnet {
@@ -13,6 +14,8 @@ struct EvaluationCall {
   const ProgressCallback& on_progress;
 };
 
+Evaluation evaluate(Task task, const EvaluationCall& call);
+
 Evaluation evaluate_classify(const EvaluationCall& call);
 Evaluation evaluate_regress(const EvaluationCall& call);
 Evaluation evaluate_tag(const EvaluationCall& call);
@@ -22,5 +25,9 @@ Evaluation evaluate_mlm(const EvaluationCall& call);
 Evaluation evaluate_embed(const EvaluationCall& call);
 Evaluation evaluate_search(std::string_view model, const Settings& settings,
                            const EvaluationData& data, const ProgressCallback& on_progress);
+
+/// The examples are all single texts or all pairs.
+Matrix classify_examples(const TextClassifier& model, const Examples& examples,
+                         const ClassifyOptions& options);
 
 }  // namespace mpnet

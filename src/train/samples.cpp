@@ -146,6 +146,33 @@ Loss loss_for(Task task, const Example& example, const MPNetConfig& config) {
              : Loss::classes;
 }
 
+// On one thread, so that the first bad example is the one that is named. It costs a thousandth of
+// an epoch.
+void cut_each(Task task, const Examples& examples, const StartingPoint& start,
+              const Settings& settings, ThreadPool& pool,
+              FunctionRef<void(const Example&, Cutter&)> use) {
+  const MPNetConfig& config = start.checkpoint.config;
+  const LabelIds labels = task == Task::tag || task == Task::classify
+                              ? named_ids(examples, config.labels())
+                              : LabelIds(examples.size());
+  if (task == Task::classify && loss_for(task, examples[0], config) == Loss::classes)
+    require_one_label_each(examples);
+  if (task == Task::mlm) start.tokenizer->mask_id();
+
+  std::size_t samples = 0;
+  for (std::size_t i = 0; i < examples.size(); ++i) {
+    pool.check_interrupt();
+    Cutter cutter(start, settings);
+    naming_example(examples, i, [&] {
+      cutter.cut(task, examples[i], labels[i]);
+      if (cutter.plan.truncated) require_truncation_allowed(settings.overflow, start.max_length);
+    });
+    samples += cutter.samples.size();
+    use(examples[i], cutter);
+  }
+  if (samples == 0) fail<InputError>("the examples have no tokens");
+}
+
 // A new head can reach only numbers near 1 in the steps that it has, and a cosine no others at all.
 void choose_score_scale(const std::vector<double>& scores, bool new_head, TrainingSet& set) {
   const auto [least, greatest] = std::ranges::minmax(scores);
@@ -178,35 +205,28 @@ std::size_t Sample::outputs() const {
 
 TrainingSet TrainingSet::from(Task task, const Examples& examples, const StartingPoint& start,
                               const Settings& settings, ThreadPool& pool) {
-  const MPNetConfig& config = start.checkpoint.config;
-  TrainingSet set{.loss = loss_for(task, examples[0], config),
+  TrainingSet set{.loss = loss_for(task, examples[0], start.checkpoint.config),
                   .pairs = examples[0].texts.size() == 2};
-  const LabelIds labels = task == Task::tag || task == Task::classify
-                              ? named_ids(examples, config.labels())
-                              : LabelIds(examples.size());
-  if (task == Task::classify && set.loss == Loss::classes) require_one_label_each(examples);
   const bool scored = set.loss == Loss::number || set.loss == Loss::cosine;
   if (scored) choose_score_scale(scores_in(examples), start.new_head, set);
-  if (task == Task::mlm) start.tokenizer->mask_id();
-
-  // On one thread, so that the first bad example is the one that is named. It costs a thousandth of
-  // an epoch.
-  for (std::size_t i = 0; i < examples.size(); ++i) {
-    pool.check_interrupt();
-    Cutter cutter(start, settings);
-    naming_example(examples, i, [&] {
-      cutter.cut(task, examples[i], labels[i]);
-      if (cutter.plan.truncated) require_truncation_allowed(settings.overflow, start.max_length);
-    });
+  cut_each(task, examples, start, settings, pool, [&](const Example& example, Cutter& cutter) {
     set.truncated += cutter.plan.truncated ? 1 : 0;
     for (Sample& sample : cutter.samples) {
       sample.score =
-          static_cast<float>((examples[i].score.value_or(0) - set.score_offset) / set.score_unit);
+          static_cast<float>((example.score.value_or(0) - set.score_offset) / set.score_unit);
       set.samples.push_back(std::move(sample));
     }
-  }
-  if (set.samples.empty()) fail<InputError>("the examples have no tokens");
+  });
   return set;
+}
+
+std::size_t count_outputs(Task task, const Examples& examples, const StartingPoint& start,
+                          const Settings& settings, ThreadPool& pool) {
+  std::size_t outputs = 0;
+  cut_each(task, examples, start, settings, pool, [&](const Example&, const Cutter& cutter) {
+    for (const Sample& sample : cutter.samples) outputs += sample.outputs();
+  });
+  return outputs;
 }
 
 void hide_tokens(Sample& sample, const Tokenizer& tokenizer, std::uint64_t key) {

@@ -60,6 +60,10 @@ struct TrainingSet {
   double score_unit = 1;
 };
 
+/// The rows of all their samples. It throws what `TrainingSet::from` would, but keeps nothing.
+std::size_t count_outputs(Task task, const Examples& examples, const StartingPoint& start,
+                          const Settings& settings, ThreadPool& pool);
+
 /// For masked LM, whose samples list the rows that may be hidden. It keeps 15% of those, and hides
 /// them as BERT does: 80% behind the mask, 10% behind a random token, and 10% not at all.
 void hide_tokens(Sample& sample, const Tokenizer& tokenizer, std::uint64_t key);

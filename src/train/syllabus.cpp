@@ -1,5 +1,6 @@
 #include "train/syllabus.h"
 
+#include "tasks/evaluation.h"
 #include "train/comparison.h"
 #include "train/options.h"
 #include "train/pretraining.h"
@@ -57,10 +58,7 @@ void Syllabus::check_eval(ThreadPool& pool) const {
     fail<InputError>("an example for evaluation is {}, but one for training is {}",
                      form_of(task, eval[0]), form_of(task, train[0]));
   }
-  std::size_t outputs = 0;
-  for (const Sample& sample :
-       TrainingSet::from(eval_task_, eval, start, options_.settings, pool).samples)
-    outputs += sample.outputs();
+  const std::size_t outputs = count_outputs(eval_task_, eval, start, options_.settings, pool);
   if (eval_task_ == Task::mlm && outputs < kFewestMaskable)
     fail<InputError>("evaluating a masked LM needs at least {} tokens", kFewestMaskable);
 }
@@ -85,7 +83,7 @@ Sample Syllabus::draw(std::size_t index, std::uint64_t key) const {
 }
 
 Evaluation Syllabus::evaluate(const std::string& model, const ProgressCallback& on_progress) const {
-  return mpnet::evaluate(eval_task_, model, options_.settings, eval, on_progress);
+  return mpnet::evaluate(eval_task_, {model, options_.settings, eval, on_progress});
 }
 
 std::optional<Comparison> Syllabus::compare_with_teacher(

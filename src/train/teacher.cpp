@@ -1,7 +1,7 @@
 #include "train/teacher.h"
 
 #include "mpnet/checkpoints.h"
-#include "tasks/examples.h"
+#include "tasks/evaluation.h"
 
 namespace mpnet {
 namespace {
@@ -53,13 +53,9 @@ InputSize Teacher::measure(const Example& input) const {
 }
 
 Matrix Teacher::run(const Examples& inputs, const ProgressCallback& on_progress) const {
-  const Texts first = texts_at(inputs, 0);
   if (embedding() != nullptr)
-    return embedding()->embed(first, {.prompt = "", .on_progress = on_progress});
-  const ClassifyOptions logits{.raw_scores = true, .on_progress = on_progress};
-  return inputs[0].texts.size() == 2
-             ? classifier()->classify_pairs(first, texts_at(inputs, 1), logits)
-             : classifier()->classify(first, logits);
+    return embedding()->embed(texts_at(inputs, 0), {.prompt = "", .on_progress = on_progress});
+  return classify_examples(*classifier(), inputs, {.raw_scores = true, .on_progress = on_progress});
 }
 
 }  // namespace mpnet
