@@ -18,7 +18,8 @@ Evaluation evaluate_tag(const EvaluationCall& call) {
   const Tagger model(call.model, call.settings);
   const std::vector<std::string> names = model.labels();
   const LabelIds ids = tag_ids(call.examples, names);
-  const auto predicted = model.tag_words(sentences, {.on_progress = call.on_progress});
+  const auto predicted =
+      model.tag_words(sentences, {.stride = call.settings.stride, .on_progress = call.on_progress});
 
   Overlap entities;
   Overlap words;
@@ -48,10 +49,11 @@ Evaluation evaluate_tag(const EvaluationCall& call) {
 Evaluation evaluate_answer(const EvaluationCall& call) {
   const bool unanswerable =
       std::ranges::any_of(call.examples, [](const Example& x) { return x.labels.empty(); });
-  const auto answers =
-      QuestionAnswerer(call.model, call.settings)
-          .answer(texts_at(call.examples, 0), texts_at(call.examples, 1),
-                  {.allow_no_answer = unanswerable, .on_progress = call.on_progress});
+  const auto answers = QuestionAnswerer(call.model, call.settings)
+                           .answer(texts_at(call.examples, 0), texts_at(call.examples, 1),
+                                   {.allow_no_answer = unanswerable,
+                                    .stride = call.settings.stride,
+                                    .on_progress = call.on_progress});
 
   double exact = 0;
   double f1 = 0;

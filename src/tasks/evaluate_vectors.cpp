@@ -12,13 +12,15 @@ namespace {
 // Texts with distinct ids.
 struct Collection {
   void add(const Record& record, std::string text) {
-    const std::string id = record.name(!record.has("id") && record.has("_id") ? "_id" : "id");
+    const char* const usual = !record.has("id") && record.has("_id") ? "_id" : "id";
+    const std::string id = record.name(id_column.value_or(usual));
     if (!places.emplace(id, texts.size()).second) fail<InputError>("the id '{}' is used twice", id);
     texts.push_back(std::move(text));
   }
 
-  std::vector<std::string> texts;
-  std::map<std::string, std::size_t> places;
+  std::optional<std::string> id_column;
+  std::vector<std::string> texts{};
+  std::map<std::string, std::size_t> places{};
 };
 
 // A query, and the gain of each document that is relevant to it.
@@ -104,10 +106,11 @@ Evaluation evaluate_search(std::string_view model, const Settings& settings,
                            const EvaluationData& data, const ProgressCallback& on_progress) {
   if (data.corpus.empty() || data.judgements.empty())
     fail<InputError>("search needs --corpus and --qrels beside the queries");
+  check_fields(Task::search, data.options);
   const std::string query_field = data.options.reading.column.value_or("text");
   const std::string text_field = data.options.second_column.value_or("text");
-  Collection queries;
-  Collection corpus;
+  Collection queries{data.options.reading.id_column};
+  Collection corpus{data.options.reading.id_column};
   for_each_record(data.path, data.options.reading, {query_field},
                   [&](const Record& record) { queries.add(record, record.text(query_field)); });
   ReadOptions others = data.options.reading;

@@ -53,7 +53,9 @@ std::optional<std::size_t> first_answer_start(json answers) {
 class ExampleReader {
  public:
   ExampleReader(Task task, const ExampleOptions& options, ExampleVisit visit)
-      : task_(task), options_(options), visit_(visit) {}
+      : task_(task), options_(options), visit_(visit) {
+    check_fields(task, options);
+  }
 
   void add(const Record& record, const std::string& place) {
     if (task_ == Task::answer && record.has("data") && !record.has(first(record, {"question"})))
@@ -177,7 +179,7 @@ class ExampleReader {
       negatives.push_back(fmt::format("negative_{}", negatives.size() + 1));
     const std::string score =
         field(record, options_.label_column, {"score", "similarity", "similarity_score"});
-    if (options_.negative_column || record.has(negatives[0])) {
+    if (options_.negative_column || (!options_.label_column && record.has(negatives[0]))) {
       record.json(negatives[0]);  // Throws if it is missing.
       for (const std::string& name : negatives) {
         if (!has_value(record, name)) continue;

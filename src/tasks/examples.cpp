@@ -66,6 +66,33 @@ std::string_view form_of(Task task, const Example& example) {
   return example.texts.size() == 1 ? "a single text" : "a pair of texts";
 }
 
+void require_taken(std::string_view option, Task task, std::initializer_list<Task> takers) {
+  if (std::ranges::count(takers, task) > 0) return;
+  std::string names;
+  for (const Task taker : takers) {
+    names += names.empty() ? "" : taker == *std::rbegin(takers) ? " and " : ", ";
+    names += to_string(taker);
+  }
+  fail<InputError>("{} is for {}, not for {}", option, names, to_string(task));
+}
+
+void check_fields(Task task, const ExampleOptions& options) {
+  using enum Task;
+  if (options.reading.id_column) require_taken("--id-column", task, {search});
+  if (options.second_column) {
+    require_taken("--second-column", task,
+                  {classify, regress, answer, choose, embed, search, distill});
+  }
+  if (options.label_column) {
+    require_taken("--label-column", task,
+                  {classify, regress, tag, answer, choose, embed, search, distill});
+  }
+  if (options.label_separator) require_taken("--label-separator", task, {classify, distill});
+  if (options.negative_column) require_taken("--negative-column", task, {embed});
+  if (options.negative_column && options.label_column)
+    fail<InputError>("pairs have negatives or a score; give --negative-column or --label-column");
+}
+
 void check_examples(Task task, const Examples& examples) {
   if (task == Task::search)
     fail<InputError>(

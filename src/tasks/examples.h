@@ -27,6 +27,13 @@ void naming_eval(const Action& action) {
   }
 }
 
+/// For an option that was given: throws InputError unless the task is one of those that take it.
+void require_taken(std::string_view option, Task task, std::initializer_list<Task> takers);
+
+/// Throws InputError for a field that the task would not read. `distill` takes those of labels,
+/// which are for its evaluation.
+void check_fields(Task task, const ExampleOptions& options);
+
 /// Throws InputError unless there are some, each has what the task needs, and all have one form.
 void check_examples(Task task, const Examples& examples);
 

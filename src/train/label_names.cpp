@@ -126,10 +126,7 @@ LabelNames LabelNames::settle(Task task, TrainingData& data,
   const auto same_score = [&](const Example& x) { return x.score == data.train[0].score; };
   if (!data.train.empty() && data.train[0].score && std::ranges::all_of(data.train, same_score))
     fail<InputError>("every score is {}, so there is nothing to learn", *data.train[0].score);
-  if (task != Task::classify && task != Task::tag) {
-    if (!given.empty()) fail<InputError>("labels are for classify and tag");
-    return {};
-  }
+  if (task != Task::classify && task != Task::tag) return {};
 
   const auto has_several = [](const Example& x) {
     return x.labels.size() != 1 || !x.absent_labels.empty();

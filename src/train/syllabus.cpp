@@ -7,6 +7,17 @@
 #include "train/student.h"
 
 namespace mpnet {
+namespace {
+
+// They are in another kind of file than the corpus, so only the options for labels apply to them,
+// unless their column is named.
+Examples read_teachers_examples(Task task, const TrainingData& data) {
+  const ExampleOptions of_labels{.reading = {.decimal = data.reading.reading.decimal},
+                                 .label_separator = data.reading.label_separator};
+  return read_examples(task, data.eval_file, data.reading.label_column ? data.reading : of_labels);
+}
+
+}  // namespace
 
 Syllabus::Syllabus(Task task, TrainingData data, const std::filesystem::path& folder,
                    const TrainOptions& options, ThreadPool& pool)
@@ -36,6 +47,7 @@ void Syllabus::read(TrainingData& data) const {
   if ((!data.train_file.empty() && !data.train.empty()) ||
       (!data.eval_file.empty() && !data.eval.empty()))
     fail<InputError>("a set of examples is given both as a file and in memory");
+  check_fields(task, data.reading);
   if (data.train_file.empty()) {
     check_examples(task, data.train);
   } else if (!takes_corpus(task)) {
@@ -43,12 +55,13 @@ void Syllabus::read(TrainingData& data) const {
   }
 
   if (!data.eval_file.empty()) {
-    // A teacher's labelled examples are another kind of file than the corpus.
-    const bool like_train = task != Task::distill || data.reading.label_column;
-    data.eval =
-        read_examples(eval_task_, data.eval_file, like_train ? data.reading : ExampleOptions());
+    data.eval = task == Task::distill ? read_teachers_examples(eval_task_, data)
+                                      : read_examples(eval_task_, data.eval_file, data.reading);
   } else if (!data.eval.empty()) {
     naming_eval([&] { check_examples(eval_task_, data.eval); });
+  } else if (task == Task::distill && (data.reading.label_column || data.reading.label_separator)) {
+    fail<InputError>(
+        "distill reads no labels; --label-column and --label-separator are for --eval");
   }
 }
 

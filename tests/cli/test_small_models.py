@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 from checkpoints import FIXTURES, PROSE, TINY, WIDTH, cased, pooling
 from command import BINARY, assert_refused, embed, json_lines, mpnet, on_records, on_texts
-from heads import SEQUENCE, TAGS, TOKEN, labelled, write_setfit_body, write_text_model
+from heads import CLASSIFIERS, SEQUENCE, TAGS, TOKEN, labelled, write_setfit_body, write_text_model
 from safetensors.numpy import load_file, save_file
 from test_train import SMALL
 
@@ -232,6 +232,13 @@ def test_the_eval_file_is_checked_first_and_read_by_its_own_names(files, tmp_pat
     assert "accuracy" in mpnet(*command, "--eval", files("b.jsonl", labelled("single"))).stdout
 
 
+def test_the_eval_files_labels_may_share_a_field(files, tmp_path):
+    teacher = write_text_model(tmp_path / "teacher", SEQUENCE, **CLASSIFIERS["multi"])
+    joined = files("b.jsonl", [{"text": "a", "label": "class 0|class 2"}])
+    flags = ("--eval", joined, "--label-separator=|", "--max-steps=1")
+    assert "micro_f1" in train("distill", files("a.txt", ["a"]), *flags, model=teacher)["student"]
+
+
 def test_a_setfit_model_can_teach(files, tmp_path):
     teacher = write_setfit_body(tmp_path / "teacher")
     shutil.copytree(FIXTURES / "setfit/named", teacher, dirs_exist_ok=True)
@@ -317,6 +324,11 @@ def test_a_teachers_pass_carries_on_from_its_last_whole_group(files, tmp_path):
         ("pretrain", ["a"], SMALL, ["--max-length=2"], "no room"),
         ("pretrain", ["a"], SMALL, ["--freeze-encoder"], "cannot be frozen"),
         ("pretrain", ["a"], None, ["--layers=1"], "for distill"),
+        ("pretrain", ["a"], None, ["--overflow=error"], "no --overflow error"),
+        ("pretrain", ["a"], None, ["--stride=2"], "--stride is for tag and answer"),
+        ("pretrain", ["a"], None, ["--second-column=b"], "not for pretrain"),
+        ("distill", ["a"], None, ["--negative-column=b"], "--negative-column is for embed"),
+        ("distill", ["a"], None, ["--label-column=b"], "are for --eval"),
         ("distill", ["a"], None, ["--layers=3"], "teacher has only 2"),
         ("distill", ["a"], None, ["--layers=0,2"], "no layer 2"),
         ("distill", ["a"], None, ["--layers=1,0"], "rising order"),

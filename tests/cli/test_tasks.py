@@ -281,19 +281,31 @@ def test_evaluate_takes_labels_by_name_or_number(tmp_path):
     assert_refused(["evaluate", "classify", "-m", model], "line 3", "'3'", "0 to 2", stdin=lines)
 
 
-def test_evaluate_search(tmp_path):
+@pytest.mark.parametrize(
+    ("task", "kind", "record"),
+    [
+        ("tag", TOKEN, {"tokens": PROSE.split(), "tags": ["O"] * len(PROSE.split())}),
+        ("answer", ANSWER, {"question": "when", "context": PROSE, "answers": []}),
+    ],
+)
+def test_evaluate_gives_its_windows_the_stride(tmp_path, task, kind, record):
+    model = write_text_model(tmp_path, kind, labels=TAGS if task == "tag" else 2)
+    command = ["evaluate", task, "-m", model, "--max-length=12", "--stride=11"]
+    assert_refused(command, "stride is 11", stdin=json.dumps(record).encode())
+
+
+@pytest.mark.parametrize(("key", "naming"), [("id", []), ("number", ["--id-column=number"])])
+def test_evaluate_search(tmp_path, key, naming):
     queries, documents, gains = search_data()
     files = {
-        "-i": [{"id": i, "text": text} for i, text in enumerate(queries)],
-        "--corpus": [
-            {"id": f"d{i}", "title": "", "text": text} for i, text in enumerate(documents)
-        ],
+        "-i": [{key: i, "text": text} for i, text in enumerate(queries)],
+        "--corpus": [{key: f"d{i}", "title": "", "text": text} for i, text in enumerate(documents)],
         "--qrels": [
             {"query_id": str(q), "doc_id": f"d{d}", "score": int(gain)}
             for (q, d), gain in np.ndenumerate(gains)
         ],
     }
-    flags = []
+    flags = [*naming]
     for flag, records in files.items():
         flags += [flag, tmp_path / f"{flag}.jsonl"]
         flags[-1].write_text("\n".join(map(json.dumps, records)))
@@ -331,6 +343,9 @@ def test_evaluate_mlm_scores_what_fill_mask_would(tmp_path):
         ),
         (TOKEN, ["evaluate", "tag"], '{"tokens": ["a"], "tags": []}', ["line 1", "1 words but 0"]),
         (TOKEN, ["evaluate", "tag"], "", ["no records"]),
+        (TOKEN, ["evaluate", "tag", "--prompt=a"], "", ["--prompt is for", "not for tag"]),
+        (TOKEN, ["evaluate", "tag", "--qrels=a"], "", ["--qrels is for search"]),
+        (MLM, ["evaluate", "mlm", "--stride=1"], "", ["--stride is for", "not for mlm"]),
         (TOKEN, ["tag", PROSE, "--max-length", "9", "--stride", "7"], "", ["stride is 7"]),
         (ANSWER, ["answer", "a", "b", "--max-length", "4"], "", ["no room"]),
     ],

@@ -291,6 +291,12 @@ def test_fields_under_other_common_names(tmp_path, task, usual, other):
     assert first == second
 
 
+def test_a_named_score_comes_before_a_field_of_negatives(tmp_path):
+    data = write(tmp_path / "a.jsonl", [r | {"negative": "sea"} for r in labelled("pairs")])
+    result = train("embed", data, tmp_path / "out", "--label-column=score", "--max-steps=1")
+    assert "each a pair with a score" in result["notes"]
+
+
 @pytest.mark.parametrize(("scale", "kept"), [(1, True), (1e5, False), (1e-4, False)])
 def test_a_regression_head_is_kept_only_for_scores_of_its_size(tmp_path, scale, kept):
     model = write_text_model(tmp_path / "model", SEQUENCE, labels=1)
@@ -374,7 +380,17 @@ PAIR = {"sentence1": "a", "sentence2": "b"}
         ("classify", [A, B], ["--device", "reference"], ["'cpu'"]),
         ("classify", [A, B], ["--learning-rate", "nan"], ["learning_rate is nan"]),
         ("classify", [A, B], ["--dropout", "1"], ["dropout of 1"]),
-        ("classify", [A, B], ["--pooling", "max"], ["are for embed"]),
+        ("classify", [A, B], ["--pooling", "max"], ["--pooling is for embed, not for classify"]),
+        ("classify", [A, B], ["--stride", "2"], ["--stride is for tag and answer, not"]),
+        ("classify", [A, B], ["--negative-column", "text"], ["--negative-column is for embed"]),
+        ("classify", [A, B], ["--id-column", "text"], ["--id-column is for search"]),
+        ("regress", [A], ["--labels", "x,y"], ["--labels is for classify and tag"]),
+        ("regress", [A], ["--label-separator", ";"], ["--label-separator is for classify"]),
+        ("tag", [A], ["--second-column", "text"], ["--second-column", "not for tag"]),
+        ("tag", [A], ["--overflow", "error"], ["no --overflow error"]),
+        ("mlm", [A], ["--overflow", "error"], ["no --overflow error"]),
+        ("mlm", [A], ["--label-column", "label"], ["--label-column", "not for mlm"]),
+        ("embed", [PAIR], ["--label-column=a", "--negative-column=b"], ["negatives or a score"]),
         ("classify", [A, B], ["--config", [SMALL | {"vocab_size": 9}]], ["175 tokens", "only 9"]),
         ("regress", [{"text": "a", "score": "high"}], [], ["line 1", "a number"]),
         ("regress", [{"text": "a", "score": 1e300}], [], ["line 1", "1e+300"]),
