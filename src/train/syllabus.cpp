@@ -14,7 +14,20 @@ namespace {
 Examples read_teachers_examples(Task task, const TrainingData& data) {
   const ExampleOptions of_labels{.reading = {.decimal = data.reading.reading.decimal},
                                  .label_separator = data.reading.label_separator};
-  return read_examples(task, data.eval_file, data.reading.label_column ? data.reading : of_labels);
+  Examples examples;
+  try {
+    for_each_example(task, data.eval_file, data.reading.label_column ? data.reading : of_labels,
+                     [&](Example&& example) { examples.push_back(std::move(example)); });
+  } catch (const InputError& error) {
+    if (!examples.empty()) throw;
+    fail<InputError>(
+        "--eval takes {}, as evaluate {} does, and plain texts need none, since some of the corpus "
+        "is held out ({})",
+        task == Task::embed ? "scored or matching pairs" : "labelled examples", to_string(task),
+        error.what());
+  }
+  check_examples(task, examples);
+  return examples;
 }
 
 }  // namespace

@@ -232,6 +232,16 @@ def test_the_eval_file_is_checked_first_and_read_by_its_own_names(files, tmp_pat
     assert "accuracy" in mpnet(*command, "--eval", files("b.jsonl", labelled("single"))).stdout
 
 
+def test_plain_texts_for_eval_are_told_what_it_takes(files, tmp_path):
+    corpus = files("a.txt", passages(9))
+    command = ["train", "distill", "-m", TINY, "--train", corpus, "-o", tmp_path / "out", "--eval"]
+    assert_refused([*command, corpus], "--eval takes scored or matching pairs", "held out")
+    one_bad = files("b.jsonl", [*labelled("pairs"), {"text": "a"}])
+    error = mpnet(*command, one_bad, status=1).stderr
+    assert "line 61" in error
+    assert "--eval takes" not in error
+
+
 def test_the_eval_files_labels_may_share_a_field(files, tmp_path):
     teacher = write_text_model(tmp_path / "teacher", SEQUENCE, **CLASSIFIERS["multi"])
     joined = files("b.jsonl", [{"text": "a", "label": "class 0|class 2"}])
