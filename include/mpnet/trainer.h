@@ -86,7 +86,7 @@ struct Comparison {
   Model teacher{};
   Model student{};
   std::size_t texts = 0;              ///< Those that the speeds and the figures below are from.
-  bool held_out = true;               ///< False if the corpus was too small to keep any back.
+  bool held_out = true;               ///< False if the corpus had no text to spare.
   double cosine = 0;                  ///< The mean, between their vectors or their centred logits.
   std::optional<double> agreement{};  ///< For classes: the share with the same decision.
 };

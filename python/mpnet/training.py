@@ -73,7 +73,7 @@ class Comparison(TypedDict):
     teacher: ComparedModel
     student: ComparedModel
     texts: int  # Those that the speeds and the figures below are from.
-    held_out: bool  # False if the corpus was too small to keep any back.
+    held_out: bool  # False if the corpus had no text to spare.
     cosine: float  # The mean, between their vectors or their centred logits.
     agreement: float | None  # For classes: the share with the same decision.
 

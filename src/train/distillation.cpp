@@ -1,9 +1,11 @@
 #include "train/distillation.h"
 
 #include <algorithm>
+#include <map>
 #include <set>
 
 #include "base/random.h"
+#include "base/utf8.h"
 #include "io/record_source.h"
 #include "text/encoding.h"
 #include "train/counted.h"
@@ -20,6 +22,19 @@ std::vector<std::string> prompts_of(const EmbeddingConfig& config) {
   std::set<std::string> prompts{prompt_for(config, {}, {})};
   for (const auto& named : config.prompts) prompts.insert(named.second);
   return {prompts.begin(), prompts.end()};
+}
+
+// The same for texts that differ only in their prompt, their case or the spaces at their ends.
+std::string identity_of(const Example& input, const std::vector<std::string>& prompts) {
+  std::string identity;
+  for (const std::string_view text : input.texts) {
+    std::size_t skipped = 0;
+    for (const std::string& prompt : prompts) {
+      if (text.starts_with(prompt)) skipped = std::max(skipped, prompt.size());
+    }
+    identity.append(fold_case(trimmed(text.substr(skipped)))) += '\0';
+  }
+  return identity;
 }
 
 }  // namespace
@@ -40,6 +55,24 @@ TaughtCorpus::TaughtCorpus(const TrainingData& data, const Teacher& teacher,
   });
   texts_.flush();
   if (seen_ == 0) fail<InputError>("the corpus is empty: it has no text to learn from");
+  keep_unseen(prompts, pool);
+}
+
+// A text that the student also learns would flatter it, and one that is there twice its speed.
+// Taking the copies out of training instead would rob it of the commonest texts.
+void TaughtCorpus::keep_unseen(const std::vector<std::string>& prompts, ThreadPool& pool) {
+  std::map<std::string, Example> unseen;
+  for (const Example& input : held_out_) unseen.emplace(identity_of(input, prompts), input);
+  for (std::size_t i = 0; i < size() && !unseen.empty(); ++i) {
+    pool.check_interrupt();
+    unseen.erase(identity_of(inputs(i, i + 1)[0], prompts));
+  }
+  held_out_.clear();
+  for (auto& entry : unseen) held_out_.push_back(std::move(entry.second));
+}
+
+Examples TaughtCorpus::compared() const {
+  return holds_out() ? held_out_ : inputs(0, std::min(size(), kMostHeldOut));
 }
 
 void TaughtCorpus::add(Example input) {

@@ -25,12 +25,15 @@ class TaughtCorpus final : public Corpus {
   std::size_t arity() const { return arity_; }  ///< 2 for pairs.
   std::size_t truncated() const { return truncated_; }
 
-  /// The student is compared on these, unless the corpus is so small that there are none.
-  const Examples& held_out() const { return held_out_; }
-  Examples inputs(std::size_t begin, std::size_t end) const;
+  /// False for a corpus that is too small, or repeats itself too much, to have any text to spare.
+  bool holds_out() const { return !held_out_.empty(); }
+  /// What the student is compared on: texts that it never learns, or else the first that it does.
+  Examples compared() const;
 
  private:
   void add(Example input);
+  void keep_unseen(const std::vector<std::string>& prompts, ThreadPool& pool);
+  Examples inputs(std::size_t begin, std::size_t end) const;
 
   const Teacher& teacher_;
   const StartingPoint& student_;

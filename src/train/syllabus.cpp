@@ -115,11 +115,9 @@ Evaluation Syllabus::evaluate(const std::string& model, const ProgressCallback& 
 std::optional<Comparison> Syllabus::compare_with_teacher(
     const std::filesystem::path& model, const std::optional<Evaluation>& evaluation) const {
   if (!taught_) return std::nullopt;
-  const bool held_out = !taught_->held_out().empty();
   Comparison comparison =
-      compare(options_.model, model.native(), options_.settings,
-              held_out ? taught_->held_out() : taught_->inputs(0, taught_->size()));
-  comparison.held_out = held_out;
+      compare(options_.model, model.native(), options_.settings, taught_->compared());
+  comparison.held_out = taught_->holds_out();
   comparison.teacher.evaluation = teacher_evaluation_;
   comparison.student.evaluation = evaluation;
   return comparison;

@@ -28,6 +28,11 @@ def passages(count, seed=0):
     return [" ".join(WORDS[start : start + chance.randint(4, 12)]) for start in starts]
 
 
+def distinct_passages(count):
+    chance = random.Random(0)
+    return [" ".join(chance.choices(WORDS, k=8)) for _ in range(count)]
+
+
 @pytest.fixture
 def files(tmp_path):
     def write(name, content):
@@ -135,7 +140,7 @@ def test_a_narrow_student_learns_its_teachers_space(files, model, normalized):
 
 def test_the_report_sets_the_student_beside_the_teacher(files, model):
     model.set("config_sentence_transformers.json", prompts={})
-    pairs, texts = files("pairs.jsonl", labelled("pairs")), passages(1500)
+    pairs, texts = files("pairs.jsonl", labelled("pairs")), distinct_passages(1500)
     result = train("distill", files("a.txt", texts), "--eval", pairs, "--epochs=1", model=model)
     assert (result["texts"], result["held_out"]) == (15, True)
     vectors = (embed(folder, texts[99::100]) for folder in (model, result["folder"]))
@@ -145,6 +150,23 @@ def test_the_report_sets_the_student_beside_the_teacher(files, model):
         assert result[side]["spearman"] == scored["spearman"]
         assert result[side]["texts_per_second"] > 0
     assert result["student"]["parameters"] < result["teacher"]["parameters"]
+
+
+def test_a_text_that_is_learnt_does_not_count_as_held_out(files, model):
+    model.set("config_sentence_transformers.json", prompts={})
+    texts = distinct_passages(600)
+    texts[99], texts[199], texts[299] = texts[0], f" {texts[550].upper()}", texts[399]
+    result = train("distill", files("a.txt", texts), "--max-steps=1", model=model)
+    assert (result["texts"], result["held_out"]) == (3, True)
+    vectors = (embed(folder, texts[399::100]) for folder in (model, result["folder"]))
+    assert result["cosine"] == pytest.approx(cosines(*vectors).mean(), abs=1e-6)
+
+
+def test_a_corpus_of_repeats_has_nothing_to_hold_out_whatever_the_prompts(files, model):
+    model.set("config_sentence_transformers.json", prompts={"a": "topic", "b": "topic: "})
+    corpus = files("a.txt", distinct_passages(1001) * 2)
+    result = train("distill", corpus, "--max-steps=1", model=model)
+    assert (result["texts"], result["held_out"]) == (500, False)
 
 
 def test_a_student_may_be_another_model(files, tmp_path):
@@ -176,7 +198,8 @@ def test_a_student_learns_a_classifier_of_pairs(files, tmp_path, labels):
     ]
     errors = [abs(a[label] - b[label]) for a, b in zip(*scores, strict=True) for label in a]
     assert np.mean(errors) < 0.05
-    same = np.mean([a["label"] == b["label"] for a, b in zip(theirs, ours, strict=True)])
+    rows = zip(pairs[99::100], theirs, ours, strict=True)
+    same = np.mean([a["label"] == b["label"] for pair, a, b in rows if pairs.count(pair) == 1])
     assert result.get("agreement") == (same if labels > 1 else None)
 
 
@@ -261,7 +284,7 @@ def test_a_setfit_model_can_teach(files, tmp_path):
 
 
 def test_the_report_is_a_table(files):
-    corpus = files("a.txt", passages(200))
+    corpus = files("a.txt", distinct_passages(200))
     flags = ("-m", TINY, "--train", corpus, "-o", corpus.parent / "out", "--max-steps=1")
     table = mpnet("train", "distill", *flags, "--eval", files("b.jsonl", labelled("pairs"))).stdout
     assert table.split()[:4] == ["teacher", "student", "ratio", "parameters"]
