@@ -106,8 +106,8 @@ Tensor Encoder::run_layers(Tensor x, const TokenBatch& batch, const ForwardOptio
 Tensor Encoder::run_layer(const Layer& layer, Tensor x, const TokenBatch& batch,
                           const ForwardOptions& options) const {
   Tensor probabilities;
-  Tensor context = ops_.attention(
-      ops_.linear(x, *layer.qkv, Activation::identity), batch.sequences, layer.attention,
+  Tensor context = ops_.self_attention(
+      x, *layer.qkv, batch.sequences, layer.attention,
       {batch.places, batch.visible, options.on_attention ? &probabilities : nullptr});
   if (options.on_attention) options.on_attention(probabilities);
   if (options.rows && &layer == &layers_.back()) {

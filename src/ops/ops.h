@@ -156,6 +156,13 @@ class Ops {
   virtual Tensor attention(const Tensor& qkv, const Sequences& sequences,
                            const SelfAttention& layer, const AttentionOptions& options) const = 0;
 
+  /// attention(qkv(x))
+  virtual Tensor self_attention(const Tensor& x, const PackedLinear& qkv,
+                                const Sequences& sequences, const SelfAttention& layer,
+                                const AttentionOptions& options) const {
+    return attention(linear(x, qkv, Activation::identity), sequences, layer, options);
+  }
+
   virtual Tensor layer_norm(const Tensor& x, const LayerNorm& norm) const = 0;
 
   virtual Tensor gather_rows(const Tensor& x, std::span<const std::size_t> rows) const = 0;

@@ -13,9 +13,10 @@ Head require_head(const Checkpoint& checkpoint, Head head) {
   const Head present = checkpoint.best_head();
   fail<ModelError>(
       "{} has no head for {}: {}", checkpoint.weights.source(), class_name(checkpoint.config, head),
-      present <= Head::pooler
-          ? "it is a bare encoder, and a head that was never trained would give random answers"
-          : "its head is that of " + class_name(checkpoint.config, present));
+      present <= Head::pooler ? "it is a bare encoder, and a head that was never trained would "
+                                "give random answers. Name "
+                                "a fine-tuned model, or make one with 'mpnet train'"
+                              : "its head is that of " + class_name(checkpoint.config, present));
 }
 
 }  // namespace

@@ -14,12 +14,13 @@ if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
   target_compile_options(mpnet_emulated_kernels PRIVATE
     -O1 -fno-strict-aliasing -ffp-contract=off -Wno-psabi)
   target_link_libraries(mpnet_emulated_kernels PRIVATE mpnet_cpu mpnet_warnings hwy::hwy)
+  set_target_properties(mpnet_emulated_kernels PROPERTIES UNITY_BUILD OFF)
   target_link_libraries(mpnet_ops_tests PRIVATE mpnet_emulated_kernels)
 endif()
 
 if(MPNET_WITH_CUDA)
   add_library(mpnet_stand_in_gpu MODULE gpu/kernels.cpp gpu/products.cpp gpu/runtime.cpp gpu/threads.cpp)
-  target_compile_options(mpnet_stand_in_gpu PRIVATE -O2 -Wno-unknown-pragmas)
+  target_compile_options(mpnet_stand_in_gpu PRIVATE -O2 -fno-strict-aliasing -Wno-unknown-pragmas)
   target_link_libraries(mpnet_stand_in_gpu PRIVATE mpnet_cuda_host mpnet_warnings)
   target_link_options(mpnet_stand_in_gpu PRIVATE LINKER:--no-undefined)
   set_target_properties(mpnet_stand_in_gpu PROPERTIES

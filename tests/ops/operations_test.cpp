@@ -85,7 +85,7 @@ TEST_P(Operation, ActivationsAreAccurateOverTheWholeRange) {
 }
 
 TEST_P(Operation, LinearAddNormAndFeedForward) {
-  for (const std::size_t width : {13, 16, 100}) {
+  for (const std::size_t width : {13, 16, 100, 201, 776}) {
     const LinearWeights up = layer(width, 45);
     const LinearWeights down = layer(45, width);
     const LayerNorm gains = norm(width);
@@ -123,10 +123,10 @@ TEST_P(Operation, Attention) {
   }
 }
 
-// A GPU has tiles of 8, 16, 32 and 64 keys or queries, and kernels for depths up to 32 and up
-// to 64.
+// A GPU has tiles of 8, 16, 32 and 64 keys or queries. Its tensor cores take depths in eights, with
+// one kernel up to 32 and one up to 64.
 TEST_P(Operation, AttentionOnBothSidesOfEveryTileEdge) {
-  for (const std::size_t depth : {32, 33, 65}) {
+  for (const std::size_t depth : {24, 32, 40, 65}) {
     const SelfAttention attention = self_attention(1);
     for (const Sequences& sequences :
          {sequences_of({7, 8, 9, 31, 32, 33, 47, 48, 49, 63, 64}), sequences_of({129})}) {
@@ -135,6 +135,20 @@ TEST_P(Operation, AttentionOnBothSidesOfEveryTileEdge) {
                        reference->attention(qkv, sequences, attention, {}), attention_tolerance()))
           << depth;
     }
+  }
+}
+
+TEST_P(Operation, SelfAttentionProjectsItsInput) {
+  const Sequences sequences = sequences_of({5, 70});
+  for (const std::size_t width : {10, 32}) {
+    const LinearWeights weights = layer(width, 3 * width);
+    const SelfAttention attention = self_attention(2);
+    const Tensor x = gaussian(sequences.rows(), width);
+    const auto attend = [&](const Ops& backend) {
+      return backend.self_attention(x, *pack(backend, weights), sequences, attention, {});
+    };
+    EXPECT_TRUE(near(attend(*ops), attend(*reference), tolerance() + attention_tolerance()))
+        << width;
   }
 }
 
@@ -199,7 +213,7 @@ TEST_P(Operation, PoolNormalizeAndAdd) {
 }
 
 TEST_P(Operation, BitsDependOnNeitherTheBatchNorTheThreads) {
-  const LinearWeights weights = layer(70, 54);
+  const LinearWeights weights = layer(70, 48);
   const SelfAttention attention = self_attention(2);
   const Sequences sequences = sequences_of({3, 130, 66, 1});
   const Tensor x = gaussian(sequences.rows(), 70);
@@ -242,8 +256,8 @@ TEST_P(Operation, ANonFiniteRowSpoilsItselfAndNoOther) {
 
 TEST_P(Operation, AttentionAndPoolingPassANaNOn) {
   for (const std::size_t length : {5, 130}) {
-    for (const std::size_t column : {0, 4, 8}) {  // A query, a key, a value.
-      const Tensor qkv = gaussian(length, 12);
+    for (const std::size_t column : {0, 8, 16}) {  // A query, a key, a value.
+      const Tensor qkv = gaussian(length, 24);
       qkv.row(2)[column] = NAN;
       const Tensor context = ops->attention(qkv, sequences_of({length}), self_attention(1), {});
       const Pooling max[] = {Pooling::max};

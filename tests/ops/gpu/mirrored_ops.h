@@ -48,6 +48,13 @@ class MirroredOps final : public Ops {
     return context;
   }
 
+  Tensor self_attention(const Tensor& x, const PackedLinear& qkv, const Sequences& sequences,
+                        const SelfAttention& layer,
+                        const AttentionOptions& options) const override {
+    return down(device_->self_attention(up(x), qkv, sequences, {up(layer.bias), layer.arithmetic},
+                                        options));
+  }
+
   Tensor layer_norm(const Tensor& x, const LayerNorm& norm) const override {
     return down(device_->layer_norm(up(x), up(norm)));
   }

@@ -1,7 +1,8 @@
-// The part of cuBLASLt that the module calls, by its manual: column-major, with D = op(A) B.
+// The part of cuBLASLt that the module calls, by its manual: column-major, with D = op(A) B + bias.
 
 #include <cublasLt.h>
 
+#include <bit>
 #include <cstring>
 #include <vector>
 
@@ -13,6 +14,7 @@ using namespace mpnet;
 
 // Each opaque handle has room for eight words.
 enum Word { kType, kRows, kColumns, kStride };
+enum DescriptionWord { kTranspose, kEpilogue, kBias };
 
 struct Matrix {
   Matrix(const void* start, const cublasLtMatrixLayoutOpaque_t& layout, bool transposed = false)
@@ -51,17 +53,26 @@ struct Matrix {
   std::size_t column_step;
 };
 
-void multiply(const Matrix& a, const Matrix& b, const Matrix& d, float* out) {
+void multiply(const Matrix& a, const Matrix& b, const Matrix& d, const void* bias, void* out) {
   const std::vector<float> left = a.widened();
   const std::vector<float> right = b.widened();
   d.require_on_device();
+  Matrix biases = d;
+  biases.data = bias;
+  biases.columns = 1;
+  const std::vector<float> added = bias != nullptr ? biases.widened() : std::vector<float>(d.rows);
   const std::size_t depth = a.columns - (stand_in::is("faulty") ? 1 : 0);
   for (std::size_t column = 0; column < d.columns; ++column) {
     for (std::size_t row = 0; row < d.rows; ++row) {
       float sum = 0;
       for (std::size_t k = 0; k < depth; ++k)
         sum += left[a.index(row, k)] * right[b.index(k, column)];
-      out[d.index(row, column)] = sum;
+      sum += added[row];
+      if (d.type == DType::f32) {
+        static_cast<float*>(out)[d.index(row, column)] = sum;
+      } else {
+        static_cast<std::uint16_t*>(out)[d.index(row, column)] = stand_in::narrow(sum, d.type);
+      }
     }
   }
 }
@@ -107,9 +118,14 @@ cublasStatus_t cublasLtMatmulDescDestroy(cublasLtMatmulDesc_t matmulDesc) {
 cublasStatus_t cublasLtMatmulDescSetAttribute(cublasLtMatmulDesc_t matmulDesc,
                                               cublasLtMatmulDescAttributes_t attr, const void* buf,
                                               std::size_t sizeInBytes) {
-  if (attr != CUBLASLT_MATMUL_DESC_TRANSA || sizeInBytes != sizeof(std::int32_t))
+  const DescriptionWord word = attr == CUBLASLT_MATMUL_DESC_TRANSA     ? kTranspose
+                               : attr == CUBLASLT_MATMUL_DESC_EPILOGUE ? kEpilogue
+                                                                       : kBias;
+  if (word == kBias && attr != CUBLASLT_MATMUL_DESC_BIAS_POINTER)
     return CUBLAS_STATUS_NOT_SUPPORTED;
-  std::memcpy(matmulDesc->data, buf, sizeInBytes);
+  if (sizeInBytes != (word == kBias ? sizeof(void*) : sizeof(std::int32_t)))
+    return CUBLAS_STATUS_INVALID_VALUE;
+  std::memcpy(&matmulDesc->data[word], buf, sizeInBytes);
   return CUBLAS_STATUS_SUCCESS;
 }
 
@@ -143,15 +159,18 @@ cublasStatus_t cublasLtMatmul(cublasLtHandle_t, cublasLtMatmulDesc_t computeDesc
                               cublasLtMatrixLayout_t, void* D, cublasLtMatrixLayout_t Ddesc,
                               const cublasLtMatmulAlgo_t*, void*, std::size_t,
                               cudaStream_t stream) {
-  const Matrix a(A, *Adesc, computeDesc->data[0] == CUBLAS_OP_T);
+  const Matrix a(A, *Adesc, computeDesc->data[kTranspose] == CUBLAS_OP_T);
   const Matrix b(B, *Bdesc);
   const Matrix d(D, *Ddesc);
   if (a.columns != b.rows || a.rows != d.rows || b.columns != d.columns || a.type != b.type ||
-      d.type != DType::f32 || *static_cast<const float*>(alpha) != 1 ||
+      (d.type != DType::f32 && d.type != a.type) || *static_cast<const float*>(alpha) != 1 ||
       *static_cast<const float*>(beta) != 0) {
     return CUBLAS_STATUS_INVALID_VALUE;
   }
-  stand_in::enqueue(stream, [=] { multiply(a, b, d, static_cast<float*>(D)); });
+  const void* const bias = computeDesc->data[kEpilogue] == CUBLASLT_EPILOGUE_BIAS
+                               ? std::bit_cast<const void*>(computeDesc->data[kBias])
+                               : nullptr;
+  stand_in::enqueue(stream, [=] { multiply(a, b, d, bias, D); });
   return CUBLAS_STATUS_SUCCESS;
 }
 // NOLINTEND(readability-identifier-naming)

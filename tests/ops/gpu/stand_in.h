@@ -7,6 +7,7 @@
 
 #include <cuda_runtime_api.h>
 
+#include <cmath>
 #include <cstdint>
 #include <functional>
 #include <string_view>
@@ -25,6 +26,8 @@ void require_device_memory(const void* start, std::size_t bytes);
 void run_grid(dim3 blocks, unsigned threads, const std::function<void()>& thread);
 
 float widen(std::uint16_t bits, DType type);
+std::uint16_t narrow(float value, DType type);
+void load_matrices(bool transposed, const std::uint16_t* row, std::uint32_t (&pairs)[4]);
 void multiply_add(DType type, const std::uint32_t (&a)[4], const std::uint32_t (&b)[2],
                   float (&c)[4]);
 
@@ -46,6 +49,14 @@ void launch(void (*kernel)(Parameters...), dim3 blocks, unsigned threads, cudaSt
 void sync_block();
 void sync_warp();
 float exchange(float value, int bits);
+inline float power_of_two(float exponent) { return std::exp2(exponent); }
+void start_copy(const void* from, void* to, bool real);
+void finish_copies();
+
+template <bool kTransposed>
+void load_matrices(const std::uint16_t* row, std::uint32_t (&pairs)[4]) {
+  stand_in::load_matrices(kTransposed, row, pairs);
+}
 
 template <DType kType>
 void multiply_add(const std::uint32_t (&a)[4], const std::uint32_t (&b)[2], float (&c)[4]) {

@@ -7,7 +7,7 @@ target_include_directories(mpnet_cuda_host SYSTEM PUBLIC ${CUDAToolkit_INCLUDE_D
 target_link_libraries(mpnet_cuda_host PUBLIC fmt::fmt PRIVATE mpnet_warnings)
 set_target_properties(mpnet_cuda_host PROPERTIES CXX_VISIBILITY_PRESET hidden)
 
-add_library(mpnet_cuda_kernels OBJECT attention.cu rows.cu)
+add_library(mpnet_cuda_kernels OBJECT general_attention.cu rows.cu tensor_core_attention.cu)
 target_include_directories(mpnet_cuda_kernels PRIVATE ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src)
 target_compile_options(mpnet_cuda_kernels PRIVATE -lineinfo --expt-relaxed-constexpr
                        $<$<BOOL:${MPNET_WERROR}>:--Werror=all-warnings>)

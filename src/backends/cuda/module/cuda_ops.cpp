@@ -17,11 +17,16 @@ struct DeviceLinear final : PackedLinear {
   DeviceLinear(const Device& device, Shape shape, DType type)
       : weights(device.lasting(shape, type)),
         bias(device.lasting({1, shape.rows}, DType::f32)),
-        product(device.products(), shape.columns, shape.rows, type) {}
+        narrow_bias(device.lasting({1, shape.rows}, type)),
+        sums(device.products(), shape, Device::values_of(weights), {}),
+        narrow(device.products(), shape, Device::values_of(weights),
+               Device::values_of(narrow_bias)) {}
 
   Tensor weights;
   Tensor bias;
-  Product product;
+  Tensor narrow_bias;
+  Product sums;    // In float32, without the bias.
+  Product narrow;  // In the weights' type, with it.
 };
 
 const DeviceLinear& unpacked(const PackedLinear& layer) {
@@ -67,6 +72,9 @@ class CudaOps final : public Ops {
       if (!bias.empty()) device_.fill(biases.slice(first, weight.rows()), bias);
       first += weight.rows();
     }
+    convert(Device::values_of(packed->bias), shape_of(packed->bias),
+            Device::values_of(packed->narrow_bias), device_.stream());
+    device_.lane().wait();
     return packed;
   }
 
@@ -82,43 +90,49 @@ class CudaOps final : public Ops {
   }
 
   Tensor linear(const Tensor& x, const PackedLinear& layer, Activation activation) const override {
-    return linear_as(DType::f32, x, unpacked(layer), activation);
+    const DeviceLinear& own = unpacked(layer);
+    return activated(multiply(x, own.sums), own.bias, activation);
   }
 
   Tensor linear_add_norm(const Tensor& x, const PackedLinear& layer, const Tensor& residual,
                          const LayerNorm& norm) const override {
-    return norm_of(multiply(x, unpacked(layer)), unpacked(layer).bias, wide(residual), norm);
+    return norm_of(multiply(x, unpacked(layer).sums), unpacked(layer).bias, wide(residual), norm);
   }
 
   Tensor feed_forward(const Tensor& x, const PackedLinear& up, Activation activation,
                       const PackedLinear& down, const LayerNorm& norm) const override {
-    return linear_add_norm(linear_as(unpacked(down).weights.type(), x, unpacked(up), activation),
-                           down, x, norm);
+    return linear_add_norm(activated(multiply(x, unpacked(up).narrow), {}, activation), down, x,
+                           norm);
+  }
+
+  Tensor self_attention(const Tensor& x, const PackedLinear& qkv, const Sequences& sequences,
+                        const SelfAttention& layer,
+                        const AttentionOptions& options) const override {
+    if (!suits_tensor_cores(unpacked(qkv).weights.rows() / 3, layer, options))
+      return Ops::self_attention(x, qkv, sequences, layer, options);
+    return attention(multiply(x, unpacked(qkv).narrow), sequences, layer, options);
   }
 
   Tensor attention(const Tensor& qkv, const Sequences& sequences, const SelfAttention& layer,
                    const AttentionOptions& options) const override {
     const std::size_t width = qkv.columns() / 3;
-    const auto depth = static_cast<int>(width / layer.heads());
-    const bool general = layer.arithmetic == Arithmetic::float32 || type_ == DType::f32 ||
-                         depth > kDeepestOnTensorCores || !options.places.empty() ||
-                         !options.visible.empty() || options.probabilities != nullptr;
+    const bool general = !suits_tensor_cores(width, layer, options);
     const std::size_t pairs = sequences.first_pair(sequences.count());
     if (options.probabilities != nullptr)
       *options.probabilities = device_.temporary({layer.heads(), pairs}, DType::f32);
 
-    const Tensor input = wide(qkv);
+    const Tensor input = device_.as(general ? DType::f32 : type_, qkv);
     const std::vector<Tile> all_tiles = tiles_of(sequences);
     // A lone sequence needs nothing from the host, so that it can be recorded.
     const auto tiles =
         device_.staged(std::span(all_tiles).first(sequences.count() == 1 ? 0 : all_tiles.size()));
     const auto places = device_.staged(options.places);
     const auto visible = device_.staged(options.visible);
-    Tensor out = device_.temporary({qkv.rows(), width}, general ? DType::f32 : type_);
+    Tensor out = device_.temporary({qkv.rows(), width}, input.type());
     (general ? attend_in_general : attend_on_tensor_cores)(
-        {.qkv = floats(input),
+        {.qkv = Device::values_of(input),
          .heads = static_cast<int>(layer.heads()),
-         .depth = depth,
+         .depth = static_cast<int>(width / layer.heads()),
          .bias = floats(layer.bias),
          .reach = static_cast<int>(layer.bias.columns() / 2),
          .tiles = tiles.get(),
@@ -129,13 +143,13 @@ class CudaOps final : public Ops {
          .probabilities =
              options.probabilities != nullptr ? floats(*options.probabilities) : nullptr,
          .pairs = pairs,
-         .out = Device::values_of(out)},
+         .out = Device::values_of(out).data},
         device_.stream());
     return out;
   }
 
   Tensor layer_norm(const Tensor& x, const LayerNorm& norm) const override {
-    return norm_of(wide(x), {}, {}, norm);
+    return norm_of(x, {}, {}, norm);
   }
 
   Tensor gather_rows(const Tensor& x, std::span<const std::size_t> rows) const override {
@@ -169,7 +183,7 @@ class CudaOps final : public Ops {
 
   Tensor add(const Tensor& a, const Tensor& b) const override {
     Tensor out = device_.temporary(shape_of(a), DType::f32);
-    activate({floats(wide(a)), nullptr, floats(wide(b))}, shape_of(a), Activation::identity,
+    activate({Device::values_of(a), nullptr, floats(wide(b))}, shape_of(a), Activation::identity,
              Device::values_of(out), device_.stream());
     return out;
   }
@@ -196,21 +210,27 @@ class CudaOps final : public Ops {
  private:
   Tensor wide(const Tensor& x) const { return device_.as(DType::f32, x); }
 
-  Tensor multiply(const Tensor& x, const DeviceLinear& layer) const {
-    const Tensor input = device_.as(layer.weights.type(), x);
-    Tensor out = device_.temporary({x.rows(), layer.weights.rows()}, DType::f32);
-    layer.product.run(Device::values_of(input).data, x.rows(),
-                      Device::values_of(layer.weights).data, floats(out), device_.lane());
+  bool suits_tensor_cores(std::size_t width, const SelfAttention& layer,
+                          const AttentionOptions& options) const {
+    const std::size_t depth = width / layer.heads();
+    return layer.arithmetic != Arithmetic::float32 && type_ != DType::f32 &&
+           depth <= kDeepestOnTensorCores && depth % kCopiedAtOnce == 0 && options.places.empty() &&
+           options.visible.empty() && options.probabilities == nullptr;
+  }
+
+  Tensor multiply(const Tensor& x, const Product& product) const {
+    const Tensor input = device_.as(product.operand_type(), x);
+    Tensor out = device_.temporary({x.rows(), product.outputs()}, product.result_type());
+    product.run(Device::values_of(input).data, x.rows(), Device::values_of(out).data,
+                device_.lane());
     return out;
   }
 
-  Tensor linear_as(DType type, const Tensor& x, const DeviceLinear& layer,
-                   Activation activation) const {
-    const Tensor sums = multiply(x, layer);
-    Tensor out = type == DType::f32 ? sums : device_.temporary(shape_of(sums), type);
-    activate({floats(sums), floats(layer.bias), nullptr}, shape_of(sums), activation,
-             Device::values_of(out), device_.stream());
-    return out;
+  // In place.
+  Tensor activated(Tensor x, const Tensor& bias, Activation activation) const {
+    activate({Device::values_of(x), floats(bias), nullptr}, shape_of(x), activation,
+             Device::values_of(x), device_.stream());
+    return x;
   }
 
   static Norm norm_into(const Tensor& out, const LayerNorm& norm) {
@@ -221,7 +241,8 @@ class CudaOps final : public Ops {
   Tensor norm_of(const Tensor& x, const Tensor& bias, const Tensor& residual,
                  const LayerNorm& norm) const {
     Tensor out = device_.temporary(shape_of(x), DType::f32, type_);
-    add_norm({floats(x), floats(bias), floats(residual)}, norm_into(out, norm), device_.stream());
+    add_norm({Device::values_of(x), floats(bias), floats(residual)}, norm_into(out, norm),
+             device_.stream());
     return out;
   }
 

@@ -23,6 +23,43 @@ __device__ inline float exchange(float value, int bits) {
   return __shfl_xor_sync(0xffffffff, value, bits);
 }
 
+/// Within two units in the last place.
+__device__ inline float power_of_two(float exponent) {
+  float power;
+  asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(power) : "f"(exponent));
+  return power;
+}
+
+__device__ inline auto shared_address(const void* place) {
+  return static_cast<std::uint32_t>(__cvta_generic_to_shared(place));
+}
+
+/// 16 aligned bytes into shared memory, or zeros unless `real`. They arrive by `finish_copies`.
+__device__ inline void start_copy(const void* from, void* to, bool real) {
+  asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;"
+               :
+               : "r"(shared_address(to)), "l"(from), "r"(real ? 16 : 0)
+               : "memory");
+}
+__device__ inline void finish_copies() { asm volatile("cp.async.wait_all;" ::: "memory"); }
+
+/// Four 8 × 8 matrices from shared memory. Lane 8m + r names row r of matrix m, and lane 4g + t
+/// gets the pair at row g and column 2t of each, or of its transpose.
+template <bool kTransposed>
+__device__ inline void load_matrices(const std::uint16_t* row, std::uint32_t (&pairs)[4]) {
+#define MPNET_LOAD(how)                                                               \
+  asm volatile("ldmatrix.sync.aligned.m8n8.x4" how ".shared.b16 {%0,%1,%2,%3}, [%4];" \
+               : "=r"(pairs[0]), "=r"(pairs[1]), "=r"(pairs[2]), "=r"(pairs[3])       \
+               : "r"(shared_address(row))                                             \
+               : "memory")
+  if constexpr (kTransposed) {
+    MPNET_LOAD(".trans");
+  } else {
+    MPNET_LOAD("");
+  }
+#undef MPNET_LOAD
+}
+
 /// c (16 × 8) += a (16 × 16) b (16 × 8), over a whole warp. Lane 4g + t holds these pairs:
 ///   a: row g, and then row g + 8, at column 2t; then the same two rows at column 2t + 8
 ///   b: column g at row 2t, and then at row 2t + 8

@@ -1,8 +1,8 @@
 #pragma once
 
 // The kernels, each queued on a stream. Every pointer is to the device's memory, and matrices are
-// dense and row-major. A value that is too large for float16 is stored as a NaN, so that no later
-// step can turn it back into a number.
+// dense and row-major. A value that is too large for float16 becomes a NaN, so that no later step
+// can turn it back into a number.
 
 #include <cuda_runtime_api.h>
 
@@ -34,7 +34,7 @@ struct Norm {
 
 /// x + bias + residual. The last two may be null.
 struct Sum {
-  const float* x;
+  Values x;
   const float* bias;
   const float* residual;
 };
@@ -54,7 +54,9 @@ void embed_norm(const Lookup& lookup, const Norm& norm, cudaStream_t stream);
 
 /// `out` may be `sum.x`.
 void activate(const Sum& sum, Shape shape, Activation activation, Values out, cudaStream_t stream);
-void convert(Values in, Shape shape, Values out, cudaStream_t stream);
+inline void convert(Values in, Shape shape, Values out, cudaStream_t stream) {
+  activate({in, nullptr, nullptr}, shape, Activation::identity, out, stream);
+}
 void gather(const float* x, const std::size_t* rows, Shape shape, float* out, cudaStream_t stream);
 /// A row of `out` for each of `parts`.
 void pool(const float* x, const Pooled* parts, Shape shape, float* out, cudaStream_t stream);
@@ -62,6 +64,7 @@ void normalize(const float* x, Shape shape, float* out, cudaStream_t stream);
 
 inline constexpr int kTileQueries = 64;
 inline constexpr int kDeepestOnTensorCores = 64;
+inline constexpr int kCopiedAtOnce = 8;  ///< There, the depth must be a multiple of it.
 
 /// Up to kTileQueries of one sequence's queries.
 struct Tile {
@@ -72,7 +75,7 @@ struct Tile {
 };
 
 struct Attention {
-  const float* qkv;
+  Values qkv;
   int heads;
   int depth;
   const float* bias;  ///< heads × (2 reach + 1)
@@ -88,10 +91,10 @@ struct Attention {
   float* probabilities;  ///< heads × pairs
   std::size_t pairs;
 
-  Values out;
+  void* out;  ///< In the type of `qkv`.
 };
 
-/// In the type of `out`, which has 16 bits.
+/// In a type of 16 bits.
 void attend_on_tensor_cores(const Attention& attention, cudaStream_t stream);
 /// In float32, at any depth.
 void attend_in_general(const Attention& attention, cudaStream_t stream);

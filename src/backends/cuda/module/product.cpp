@@ -15,20 +15,28 @@ Product::Layout Product::layout_of(std::size_t rows, std::size_t columns, DType 
                       static_cast<std::int64_t>(columns));
 }
 
-Product::Product(cublasLtHandle_t library, std::size_t inputs, std::size_t outputs, DType type)
+Product::Product(cublasLtHandle_t library, Shape shape, Values weights, Values bias)
     : library_(library),
-      inputs_(inputs),
-      outputs_(outputs),
-      type_(type),
+      shape_(shape),
+      weights_(weights),
+      result_type_(bias.type),
       description_(
           make<decltype(description_)>(cublasLtMatmulDescCreate, CUBLAS_COMPUTE_32F, CUDA_R_32F)),
-      weights_(layout_of(outputs, inputs, type)) {
-  constexpr std::size_t kUsualRows = 4096;
-  constexpr std::size_t kAllocationAlignment = 256;
-  const cublasOperation_t transposed = CUBLAS_OP_T;
-  check(cublasLtMatmulDescSetAttribute(description_.get(), CUBLASLT_MATMUL_DESC_TRANSA, &transposed,
-                                       sizeof transposed));
+      of_weights_(layout_of(shape.rows, shape.columns, weights.type)) {
+  constexpr std::size_t kUsualRows = 8192;
+  const auto set = [&](cublasLtMatmulDescAttributes_t name, auto value) {
+    check(cublasLtMatmulDescSetAttribute(description_.get(), name, &value, sizeof value));
+  };
+  set(CUBLASLT_MATMUL_DESC_TRANSA, CUBLAS_OP_T);
+  if (bias.data != nullptr) {
+    set(CUBLASLT_MATMUL_DESC_EPILOGUE, CUBLASLT_EPILOGUE_BIAS);
+    set(CUBLASLT_MATMUL_DESC_BIAS_POINTER, bias.data);
+  }
+  algorithm_ = best_for(kUsualRows);
+}
 
+cublasLtMatmulAlgo_t Product::best_for(std::size_t rows) const {
+  constexpr std::size_t kAllocationAlignment = 256;
   const auto wishes = make<Owned<cublasLtMatmulPreference_t, cublasLtMatmulPreferenceDestroy>>(
       cublasLtMatmulPreferenceCreate);
   const auto wish = [&](cublasLtMatmulPreferenceAttributes_t name, auto value) {
@@ -37,30 +45,30 @@ Product::Product(cublasLtHandle_t library, std::size_t inputs, std::size_t outpu
   wish(CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES, std::uint64_t{Lane::kWorkspaceBytes});
   wish(CUBLASLT_MATMUL_PREF_REDUCTION_SCHEME_MASK, std::uint32_t{CUBLASLT_REDUCTION_SCHEME_NONE});
   wish(CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_B_BYTES,  // The input may be a slice, from any row.
-       static_cast<std::uint32_t>(std::gcd(kAllocationAlignment, inputs * size_of(type))));
+       static_cast<std::uint32_t>(
+           std::gcd(kAllocationAlignment, shape_.columns * size_of(weights_.type))));
 
-  const Layout x = layout_of(kUsualRows, inputs, type);
-  const Layout out = layout_of(kUsualRows, outputs, DType::f32);
+  const Layout x = layout_of(rows, shape_.columns, weights_.type);
+  const Layout out = layout_of(rows, shape_.rows, result_type_);
   cublasLtMatmulHeuristicResult_t best{};
   int found = 0;
-  check(cublasLtMatmulAlgoGetHeuristic(library, description_.get(), weights_.get(), x.get(),
+  check(cublasLtMatmulAlgoGetHeuristic(library_, description_.get(), of_weights_.get(), x.get(),
                                        out.get(), out.get(), wishes.get(), 1, &best, &found));
   if (found == 0)
-    fail<Error>("cuBLASLt has no product for a layer of {} × {} in this compute type", outputs,
-                inputs);
-  algorithm_ = best.algo;
+    fail<Error>("cuBLASLt has no product for a layer of {} × {} in this compute type", shape_.rows,
+                shape_.columns);
+  return best.algo;
 }
 
-void Product::run(const void* x, std::size_t rows, const void* weights, float* out,
-                  const Lane& lane) const {
+void Product::run(const void* x, std::size_t rows, void* out, const Lane& lane) const {
   constexpr float kOne = 1;
   constexpr float kZero = 0;
   if (rows == 0) return;
-  const Layout of_x = layout_of(rows, inputs_, type_);
-  const Layout of_out = layout_of(rows, outputs_, DType::f32);
-  check(cublasLtMatmul(library_, description_.get(), &kOne, weights, weights_.get(), x, of_x.get(),
-                       &kZero, out, of_out.get(), out, of_out.get(), &algorithm_, lane.workspace(),
-                       Lane::kWorkspaceBytes, lane.stream()));
+  const Layout of_x = layout_of(rows, shape_.columns, weights_.type);
+  const Layout of_out = layout_of(rows, shape_.rows, result_type_);
+  check(cublasLtMatmul(library_, description_.get(), &kOne, weights_.data, of_weights_.get(), x,
+                       of_x.get(), &kZero, out, of_out.get(), out, of_out.get(), &algorithm_,
+                       lane.workspace(), Lane::kWorkspaceBytes, lane.stream()));
 }
 
 }  // namespace mpnet::cuda
