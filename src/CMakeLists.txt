@@ -13,8 +13,8 @@ mpnet_layer(base
 target_compile_definitions(mpnet_base PRIVATE MPNET_VERSION="${PROJECT_VERSION}")
 
 mpnet_layer(io
-  SOURCES cell_record.cpp conll.cpp delimited.cpp delimited_rows.cpp field_names.cpp file.cpp
-          fingerprint.cpp json.cpp json_records.cpp logistic_head.cpp npy.cpp paddle_weights.cpp
+  SOURCES cell_record.cpp conll.cpp delimited.cpp delimited_rows.cpp documents.cpp field_names.cpp
+          file.cpp fingerprint.cpp json.cpp json_records.cpp logistic_head.cpp npy.cpp paddle_weights.cpp
           pickle.cpp pickled_array.cpp plain_lines.cpp safetensors.cpp table_layout.cpp tables.cpp
           text_stream.cpp torch_weights.cpp weights.cpp zip.cpp
   USES base
@@ -63,6 +63,8 @@ mpnet_layer(backends/cpu
 # Sums are floats or integers in the same words. A compiler that fused multiplications and additions
 # in one copy of a loop but not in another would make a row's bits depend on its place in a batch.
 target_compile_options(mpnet_cpu PRIVATE -fno-strict-aliasing -ffp-contract=off ${processor_options})
+# Each kernel's file compiles the same headers for another instruction set.
+set_target_properties(mpnet_cpu PROPERTIES UNITY_BUILD OFF)
 
 include(GNUInstallDirs)
 mpnet_layer(backends/cuda SOURCES module.cpp USES base ops LIBRARIES ${CMAKE_DL_LIBS})

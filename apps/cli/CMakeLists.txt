@@ -1,8 +1,8 @@
 # The Python package runs the same commands, with its own way of reaching the hub.
 add_library(mpnet_commands STATIC
   checkpoints.cpp classify.cpp console.cpp embed.cpp evaluate.cpp extract.cpp flags.cpp job.cpp
-  report.cpp run.cpp search.cpp serve.cpp similarity.cpp texts.cpp tokenize.cpp train.cpp
-  verify.cpp)
+  report.cpp run.cpp search.cpp serve.cpp similarity.cpp spreadsheet.cpp texts.cpp tokenize.cpp
+  train.cpp verify.cpp)
 target_include_directories(mpnet_commands PUBLIC ${PROJECT_SOURCE_DIR}/apps)
 target_link_libraries(mpnet_commands PUBLIC mpnet::mpnet
                       PRIVATE mpnet_warnings mpnet_results mpnet_server CLI11::CLI11)

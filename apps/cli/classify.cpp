@@ -3,13 +3,14 @@
 #include <fmt/format.h>
 
 #include "job.h"
+#include "spreadsheet.h"
 #include "texts.h"
 
 namespace mpnet::cli {
 namespace {
 
 // A row is a prompt and then its choices.
-Table question_table(const Arguments& arguments) {
+Table choice_table(const Arguments& arguments) {
   if (texts_are_arguments(arguments)) {
     if (arguments.texts.size() < 3)
       throw UsageError("choose needs a prompt and at least two choices");
@@ -38,6 +39,17 @@ void show_labels(const TextClassifier& model, std::span<const Scored> chosen, co
   lines.add(row.id, result);
 }
 
+Cells label_cells(const TextClassifier& model, std::span<const Scored> chosen) {
+  std::string labels;
+  std::string scores;
+  for (const Scored& label : chosen) {
+    const char* const separator = &label == chosen.data() ? "" : "|";
+    labels += separator + model.labels()[label.index];
+    scores += fmt::format("{}{}", separator, label.score);
+  }
+  return {{"predicted_label", labels}, {"predicted_score", scores}};
+}
+
 void show_choice(const std::vector<std::vector<float>>& probabilities, std::size_t i,
                  const Row& row, std::size_t /*number*/, Lines& lines) {
   const auto choices = std::span(row.texts).subspan(1);
@@ -50,8 +62,10 @@ void show_choice(const std::vector<std::vector<float>>& probabilities, std::size
 
 void classify(const Arguments& arguments) {
   const bool paired = arguments.pair || arguments.second_column;
-  Job job(arguments, "classifying", paired ? pair_table(arguments) : text_table(arguments),
-          results_path(arguments));
+  const bool csv = output_extension(arguments) == ".csv";
+  const Table table = paired ? pair_table(arguments) : text_table(arguments);
+  Job job(arguments, "classifying", csv ? with_all_columns(table) : table,
+          csv ? arguments.output.value_or("") : results_path(arguments));
   const TextClassifier model(arguments.model, arguments.settings);
   job.run(
       model,
@@ -60,11 +74,12 @@ void classify(const Arguments& arguments) {
         return paired ? model.classify_pairs(texts_at(group.rows), texts_at(group.rows, 1), options)
                       : model.classify(texts_at(group.rows), options);
       },
-      [&](const Matrix& scores, std::size_t i, const Row& row, std::size_t, Lines& lines) {
-        show_labels(model,
-                    arguments.top_k ? top_k(scores.row(i), *arguments.top_k)
-                                    : model.decide(scores.row(i), arguments.raw_scores),
-                    row, lines);
+      [&](const Matrix& scores, std::size_t i, const Row& row, std::size_t number, Lines& lines) {
+        const std::vector<Scored> chosen = arguments.top_k
+                                               ? top_k(scores.row(i), *arguments.top_k)
+                                               : model.decide(scores.row(i), arguments.raw_scores);
+        csv ? append_csv(row, number, label_cells(model, chosen), lines.text())
+            : show_labels(model, chosen, row, lines);
       });
 }
 
@@ -90,7 +105,7 @@ void rerank(const Arguments& arguments) {
 }
 
 void choose(const Arguments& arguments) {
-  Job job(arguments, "choosing", question_table(arguments), results_path(arguments));
+  Job job(arguments, "choosing", choice_table(arguments), results_path(arguments));
   const MultipleChooser model(arguments.model, arguments.settings);
   const auto compute = [&](const Work::Group& group) {
     std::vector<ChoiceQuestion> questions;

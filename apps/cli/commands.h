@@ -20,6 +20,7 @@ struct Arguments {
   std::optional<std::string> prompt_name;
 
   std::vector<std::string> texts;
+  bool flags_ended = false;  ///< By "--", which says that they are texts whatever they look like.
   std::optional<std::string> input;
   ReadOptions reading;
   std::optional<std::string> second_column;

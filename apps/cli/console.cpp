@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <csignal>
 #include <cstdio>
 #include <memory>
 #include <system_error>
@@ -16,8 +17,20 @@ namespace {
 
 bool bar_showing = false;
 
+// A reader of the notes that has gone away is no reason to end the work.
+void tell(const std::string& text) {
+  sigset_t broken_pipe;
+  sigset_t before;
+  sigemptyset(&broken_pipe);
+  sigaddset(&broken_pipe, SIGPIPE);
+  pthread_sigmask(SIG_BLOCK, &broken_pipe, &before);
+  const timespec at_once{};
+  if (std::fputs(text.c_str(), stderr) == EOF) sigtimedwait(&broken_pipe, nullptr, &at_once);
+  pthread_sigmask(SIG_SETMASK, &before, nullptr);
+}
+
 void erase_bar() {
-  if (bar_showing) std::fputs("\r\x1b[K", stderr);
+  if (bar_showing) tell("\r\x1b[K");
   bar_showing = false;
 }
 
@@ -44,7 +57,7 @@ void flush_output() { check_output(std::fflush(stdout) == 0); }
 
 void note(std::string_view message) {
   erase_bar();
-  std::fputs(fmt::format("mpnet: {}\n", printable(message)).c_str(), stderr);
+  tell(fmt::format("mpnet: {}\n", printable(message)));
 }
 
 std::string printable(std::string_view text) {
@@ -83,7 +96,7 @@ void ProgressBar::update(std::uint64_t done, std::uint64_t total, std::string_vi
   }
   line += detail;
   if (!redraws) return note(line);
-  std::fputs(fmt::format("\r{}\x1b[K", line.substr(0, terminal_width() - 1)).c_str(), stderr);
+  tell(fmt::format("\r{}\x1b[K", line.substr(0, terminal_width() - 1)));
   bar_showing = true;
 }
 

@@ -1,6 +1,7 @@
 #include "flags.h"
 
 #include <charconv>
+#include <numeric>
 #include <utility>
 
 namespace mpnet::cli {
@@ -30,28 +31,70 @@ std::string unshielded(const std::string& value) {
   return value.substr(value.starts_with(kShield) ? 1 : 0);
 }
 
-// A mistyped --apikey=... must not put the key in a log.
-std::string without_secret(std::string message, const std::string& word) {
-  const std::string flag = word.substr(0, word.find('='));
-  const bool secret = flag.starts_with("--") && (flag.ends_with("key") || flag.ends_with("token"));
-  const std::size_t at = secret ? message.find(word) : std::string::npos;
-  return at == std::string::npos ? message : message.replace(at, word.size(), flag);
+std::size_t edit_distance(std::string_view a, std::string_view b) {
+  std::vector<std::size_t> row(b.size() + 1);
+  std::iota(row.begin(), row.end(), 0);
+  for (const char letter : a) {
+    std::size_t diagonal = row[0]++;
+    for (std::size_t j = 1; j < row.size(); ++j) {
+      const std::size_t replaced = diagonal + (letter == b[j - 1] ? 0 : 1);
+      diagonal = std::exchange(row[j], std::min({row[j] + 1, row[j - 1] + 1, replaced}));
+    }
+  }
+  return row.back();
+}
+
+std::string suggestion(std::string_view word, const std::vector<std::string>& known) {
+  const auto distance = [&](const std::string& name) { return edit_distance(word, name); };
+  const auto nearest = std::ranges::min_element(known, {}, distance);
+  return nearest != known.end() && distance(*nearest) <= 2 ? "; did you mean " + *nearest + '?'
+                                                           : "";
+}
+
+void require_command(CLI::App& app, const std::vector<std::string>& words) {
+  std::vector<std::string> names;
+  for (const CLI::App* command : app.get_subcommands({})) names.push_back(command->get_name());
+  if (words.empty()) throw UsageError("give a command: " + CLI::detail::join(names, ", "));
+  if (words[0].starts_with('-') || std::ranges::count(names, words[0]) > 0) return;
+  throw UsageError("there is no command '" + words[0] + "'" + suggestion(words[0], names));
+}
+
+// Without any value, since a mistyped --apikey=... must not put the key in a log.
+std::string describe_surplus(const CLI::App& app) {
+  const std::vector<std::string> surplus = app.remaining(true);
+  const auto flag = std::ranges::find_if(surplus, [](auto& word) { return word.starts_with('-'); });
+  if (flag == surplus.end())
+    return "the argument '" + unshielded(surplus.at(0)) + "' is not expected";
+  std::vector<std::string> known;
+  for (const CLI::App* command : app.get_subcommands()) {
+    for (const CLI::Option* option : command->get_options()) {
+      for (const std::string& name : option->get_lnames()) known.push_back("--" + name);
+    }
+  }
+  const std::string name = flag->substr(0, flag->find('='));
+  return "there is no flag " + name + suggestion(name, known);
 }
 
 }  // namespace
 
-int parse_and_run(CLI::App& app, const std::vector<std::string>& words) {
+int parse_and_run(CLI::App& app, std::vector<std::string> words) {
+  if (!words.empty() && words[0] == "help") {
+    words.erase(words.begin());
+    words.emplace_back("--help");
+  }
+  require_command(app, words);
   try {
     app.parse(shielded_arguments(words));
   } catch (const CLI::Success& request) {
     return app.exit(request);
+  } catch (const CLI::ExtrasError&) {
+    throw UsageError(describe_surplus(app));
   } catch (const CLI::ParseError& error) {
     std::string message = error.what();
     std::erase(message, kShield);
-    for (const std::string& word : words) message = without_secret(message, word);
     throw UsageError(message);
   }
-  if (app.get_subcommands().empty()) throw UsageError("a command is needed, such as embed");
+  if (app.get_subcommands().empty()) require_command(app, {});
   return 0;
 }
 
@@ -113,8 +156,7 @@ Flags& Flags::names(const std::string& flag, const std::string& type,
       if (values.back().empty()) throw InputError("it has an empty name");
     }
   });
-  last_->trigger_on_parse();
-  return *this;
+  return repeatable();
 }
 
 Flags& Flags::variables(const std::vector<std::string>& flags) {
@@ -133,6 +175,11 @@ Flags& Flags::any_flags() {
 
 Flags& Flags::required() {
   last_->required();
+  return *this;
+}
+
+Flags& Flags::repeatable() {
+  last_->trigger_on_parse();
   return *this;
 }
 
@@ -156,8 +203,8 @@ Flags& Flags::reading(const std::string& dashes, ReadOptions& options) {
       .parsed(dashes + "column", "NAME[,NAME]", "The field with the text; several are joined",
               [&](const std::string& name) {
                 options.column = options.column ? *options.column + ',' + name : name;
-              });
-  last_->trigger_on_parse();
+              })
+      .repeatable();
   return text(dashes + "id-column", "NAME", options.id_column,
               "Carried into the output; default: id, if any")
       .text(dashes + "encoding", "NAME", options.encoding, "Such as cp1252; default: UTF-8")
@@ -178,7 +225,8 @@ Flags& Flags::input() {
   return group("Reading tables")
       .reading("--", arguments_.reading)
       .group("Input and output")
-      .text("-i,--input", "FILE", arguments_.input, "A file of records; by default standard input")
+      .text("-i,--input", "FILE", arguments_.input,
+            "Records, or a folder of documents; default: standard input")
       .toggle("--json", arguments_.json, "Print one JSON object a line");
 }
 
@@ -234,12 +282,13 @@ Flags& Flags::speed() {
 Flags& Flags::length() {
   return group("Overriding the checkpoint")
       .count("--max-length", arguments_.settings.max_length,
-             "The most tokens in a text or a window")
-      .parsed("--overflow", "HOW",
-              "For a longer text: truncate (default), error, or for vectors mean",
-              [&a = arguments_](const std::string& name) {
-                a.settings.overflow = parse_overflow(name);
-              });
+             "The most tokens in a text or a window");
+}
+
+Flags& Flags::overflow(const std::string& ways) {
+  return parsed(
+      "--overflow", "HOW", "For a longer text: " + ways,
+      [&a = arguments_](const std::string& name) { a.settings.overflow = parse_overflow(name); });
 }
 
 Flags& Flags::stride(const std::string& help) {
@@ -254,14 +303,15 @@ Flags& Flags::pooling() {
            for (const std::string& name : CLI::detail::split(names, ','))
              settings.pooling.push_back(parse_pooling(name));
          });
-  command_.add_flag_function(
-      "--normalize,!--no-normalize", [&](std::int64_t yes) { settings.normalize = yes > 0; },
-      "Scale vectors to length 1, or do not");
+  action("--normalize", "Scale vectors to length 1", [&] { settings.normalize = true; });
+  action("--no-normalize", "Leave their lengths", [&] { settings.normalize = false; });
+  last_->excludes("--normalize");
   return *this;
 }
 
 Flags& Flags::embedding() {
   return length()
+      .overflow("truncate (default), error, or the mean of its chunks")
       .pooling()
       .text("--prompt", "TEXT", arguments_.settings.prompt, "Put before every text")
       .stride("Tokens that a long text's chunks share; default: 128");

@@ -10,7 +10,7 @@
 namespace mpnet::cli {
 
 /// Parses the command line and runs its command. Throws UsageError for a wrong call.
-int parse_and_run(CLI::App& app, const std::vector<std::string>& words);
+int parse_and_run(CLI::App& app, std::vector<std::string> words);
 
 /// Adds flags to one command. Each stores its value in the arguments that it is given.
 class Flags {
@@ -63,6 +63,7 @@ class Flags {
   Flags& any_flags();
   Flags& group(const std::string& name);  ///< In the help, for the flags that follow.
   Flags& required();                      ///< The last flag.
+  Flags& repeatable();                    ///< The same. Each of its values is parsed in turn.
   /// Each of these flags is also read from a variable with its name in capitals, such as API_KEY.
   Flags& variables(const std::vector<std::string>& flags);
 
@@ -77,6 +78,7 @@ class Flags {
   Flags& arithmetic(const std::string& types);
   Flags& speed();
   Flags& length();
+  Flags& overflow(const std::string& ways = "truncate (default) or error");
   Flags& pooling();
   Flags& embedding();
   Flags& prompt_name();

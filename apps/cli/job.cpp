@@ -21,7 +21,9 @@ void catch_once(int signal) {
 
 }  // namespace
 
-void catch_interruptions() { std::ranges::for_each(std::array{SIGINT, SIGTERM}, catch_once); }
+void catch_interruptions() {
+  std::ranges::for_each(std::array{SIGINT, SIGTERM, SIGHUP}, catch_once);
+}
 
 void throw_if_interrupted() {
   if (received_signal != 0) throw Interrupted{received_signal};

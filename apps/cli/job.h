@@ -4,7 +4,7 @@
 
 namespace mpnet::cli {
 
-/// Ends a job at Ctrl-C or SIGTERM, so that it saves its work.
+/// Ends a job at Ctrl-C, SIGTERM or the closing of its terminal, so that it saves its work.
 struct Interrupted {
   int signal;
 };

@@ -8,6 +8,10 @@ namespace mpnet::cli {
 
 std::string json_line(const JsonObject& object) { return json_text(object) + '\n'; }
 
+std::string plain_id(std::string_view id) {
+  return id.starts_with('"') ? JsonObject::parse(id).get<std::string>() : std::string(id);
+}
+
 ProgressCallback Watcher::callback() {
   bar_.update(0, 1);
   return [this](const Progress& progress) {
@@ -47,10 +51,15 @@ void Lines::add_json(std::string_view id, std::string_view line) {
   out_ += line.substr(1);
 }
 
+std::string output_extension(const Arguments& arguments) {
+  std::string extension = std::filesystem::path(arguments.output.value_or("")).extension();
+  for (char& c : extension) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
+  return extension;
+}
+
 std::string results_path(const Arguments& arguments) {
   std::string path = arguments.output.value_or("-");
-  std::string extension = std::filesystem::path(path).extension();
-  for (char& c : extension) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
+  const std::string extension = output_extension(arguments);
   if (!extension.empty() && extension != ".jsonl" && extension != ".ndjson")
     throw UsageError(path + ": results are written as JSON Lines, so name a .jsonl file");
   return path;

@@ -8,6 +8,9 @@ namespace mpnet::cli {
 
 std::string json_line(const JsonObject& object);
 
+/// An id, which is JSON, as a person would write it.
+std::string plain_id(std::string_view id);
+
 /// A progress bar for one call, and afterwards a note of how many inputs were cut.
 class Watcher {
  public:
@@ -40,11 +43,15 @@ class Lines {
   void add(std::string_view id, const JsonObject& object) { add_json(id, json_line(object)); }
   void add_json(std::string_view id, std::string_view line);
   void add_plain(std::string_view lines) { out_ += lines; }
+  std::string& text() { return out_; }  ///< For another form.
 
  private:
   bool json_;
   std::string& out_;
 };
+
+/// That of -o, in lower case.
+std::string output_extension(const Arguments& arguments);
 
 /// -o, or "-". Throws unless its name suits JSON Lines.
 std::string results_path(const Arguments& arguments);

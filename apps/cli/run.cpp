@@ -1,6 +1,10 @@
 #include "run.h"
 
+#include <fcntl.h>
+#include <unistd.h>
+
 #include <csignal>
+#include <exception>
 #include <new>
 
 #include "console.h"
@@ -12,6 +16,8 @@ namespace {
 
 constexpr int kFailure = 1;
 constexpr int kWrongCall = 2;
+
+constexpr std::string_view kOutOfMemory = "mpnet: error: out of memory\n";
 
 constexpr const char* kTexts = "Without any, texts come from -i or standard input";
 constexpr const char* kPair = "Take texts two at a time, or two fields of each record";
@@ -60,21 +66,22 @@ void add_embedding_commands(CLI::App& app, Arguments& a) {
 }
 
 void add_head_commands(CLI::App& app, Arguments& a) {
-  const auto finish = [&](Flags& flags) {
-    flags.input().output(kLines).model().speed().length();
+  const auto finish = [&](Flags& flags, const char* output = kLines) -> Flags& {
+    return flags.input().output(output).model().speed().length();
   };
   finish(add_command(app, a, "classify", classify, "Give texts, or pairs of them, labels")
       .texts(kTexts)
       .toggle("--pair", a.pair, kPair)
       .text("--second-column", "NAME", a.second_column, kSecond)
       .count("--top-k", a.top_k, "Labels to show; default: those that the model chooses")
-      .toggle("--raw-scores", a.raw_scores, "Logits rather than probabilities"));
+      .toggle("--raw-scores", a.raw_scores, "Logits rather than probabilities"),
+      "A .jsonl file, or a .csv file that keeps the input's columns").overflow();
   add_command(app, a, "rerank", rerank, "Order documents by their relevance to a query")
       .text("query", "TEXT", a.query, "The query").required()
       .texts("The documents. Without any, they come from -i or standard input")
       .count("--top-k", a.top_k, "Documents to show; default: all")
       .toggle("--raw-scores", a.raw_scores, "Logits rather than probabilities")
-      .input().text("-o,--output", "FILE", a.output, kLines).model().speed().length();
+      .input().text("-o,--output", "FILE", a.output, kLines).model().speed().length().overflow();
   finish(add_command(app, a, "tag", tag, "Find the entities in texts of any length")
       .texts(kTexts)
       .stride());
@@ -89,7 +96,8 @@ void add_head_commands(CLI::App& app, Arguments& a) {
       .stride());
   finish(add_command(app, a, "choose", choose, "Pick the choice that best follows a prompt")
       .texts("A prompt and its choices. Without any, records come from -i or standard input")
-      .text("--second-column", "NAME", a.second_column, "The choices' field; default: choices"));
+      .text("--second-column", "NAME", a.second_column, "The choices' field; default: choices"))
+      .overflow();
   finish(add_command(app, a, "fill-mask", fill_mask, "Predict each <mask> in texts")
       .texts(kTexts)
       .count("--top-k", a.top_k, "Tokens to show for each mask; default: 5"));
@@ -141,7 +149,7 @@ void add_train_command(CLI::App& app, Arguments& a) {
       .group("Reading tables").reading("--", a.reading).labelled_fields()
       .model().arithmetic("auto (default), float32 or int16")
       .number("--activation-memory", options.activation_memory, "MB; a larger batch goes in parts; default: 512")
-      .length().stride().pooling();
+      .length().overflow().stride().pooling();
 }
 
 void add_tokenize_command(CLI::App& app, Arguments& a) {
@@ -182,6 +190,7 @@ void add_model_commands(CLI::App& app, Arguments& a) {
 
 int dispatch(const std::vector<std::string>& words, const Settings& defaults) {
   Arguments arguments;
+  arguments.flags_ended = std::ranges::count(words, "--") > 0;
   arguments.settings = defaults;
   arguments.settings.on_download = download_reporter();
   arguments.settings.check_interrupt = throw_if_interrupted;
@@ -201,10 +210,54 @@ int dispatch(const std::vector<std::string>& words, const Settings& defaults) {
   return status;
 }
 
+// These two need no memory, and a signal handler may call them.
+int report_failure(std::string_view line) {
+  [[maybe_unused]] const ssize_t written = write(STDERR_FILENO, line.data(), line.size());
+  return kFailure;
+}
+[[noreturn]] void end_at_once(std::string_view line) { _exit(report_failure(line)); }
+
+// Otherwise a file would be opened under a closed stream's number, and get what was meant for that.
+// Each is opened the wrong way round, so that using it still fails.
+void occupy_closed_streams() {
+  for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
+    if (fcntl(stream, F_GETFD) < 0) open("/dev/null", stream == STDIN_FILENO ? O_WRONLY : O_RDONLY);
+  }
+}
+
+// What no exception can report: a mapped page that has gone, and a destructor that lacks memory.
+void explain_sudden_ends() {
+  struct sigaction action {};
+  action.sa_flags = SA_SIGINFO;
+  action.sa_sigaction = [](int number, siginfo_t* fault, void* /*context*/) {
+    if (fault->si_code == BUS_ADRERR) {
+      end_at_once(
+          "mpnet: error: a file of weights or vectors was cut short, or became unreadable, while "
+          "it was in use\n");
+    }
+    std::signal(number, SIG_DFL);
+    std::raise(number);
+  };
+  sigaction(SIGBUS, &action, nullptr);
+
+  static const std::terminate_handler usual = std::set_terminate([] {
+    try {
+      if (const std::exception_ptr error = std::current_exception()) std::rethrow_exception(error);
+    } catch (const std::bad_alloc&) {
+      end_at_once(kOutOfMemory);
+    } catch (...) {
+      usual();
+    }
+    usual();
+  });
+}
+
 }  // namespace
 
 int run(const std::vector<std::string>& words, const Settings& defaults) {
   std::signal(SIGXFSZ, SIG_IGN);  // A limit on file size is then an error like a full disk.
+  occupy_closed_streams();
+  explain_sudden_ends();
   try {
     return dispatch(words, defaults);
   } catch (const UsageError& error) {
@@ -216,7 +269,7 @@ int run(const std::vector<std::string>& words, const Settings& defaults) {
              : "stopped; the same command carries on from here");
     std::raise(interrupted.signal);
   } catch (const std::bad_alloc&) {
-    note("error: out of memory");
+    report_failure(kOutOfMemory);
   } catch (const std::exception& error) {
     note(std::string("error: ") + error.what());
   }

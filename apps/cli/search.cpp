@@ -29,15 +29,27 @@ Settings for_reranker(const Settings& given) {
   return settings;
 }
 
+// A terminal gets about two lines of it.
+std::string shown_part(const std::string& text) {
+  constexpr std::size_t kLongest = 160;
+  if (text.size() <= kLongest || !output_is_terminal()) return text;
+  std::size_t end = kLongest;
+  while ((text[end] & 0xC0) == 0x80) --end;
+  return text.substr(0, end) + "...";
+}
+
 void show(const Arguments& arguments, const Row& query, std::size_t number, const SearchHit& hit,
           Lines& lines) {
   if (!lines.json()) {
     if (arguments.queries || arguments.texts.size() > 1)
       lines.add_plain(fmt::format("{}\t", number));
-    const JsonObject id = hit.id.empty() ? JsonObject(hit.index) : JsonObject::parse(hit.id);
-    const std::string name = id.is_string() ? id.get<std::string>() : id.dump();
-    return lines.add_plain(fmt::format("{}\t{:.4f}{}{}\n", printable(name), hit.score,
-                                       arguments.input ? "\t" : "", printable(hit.text)));
+    lines.add_plain(fmt::format(
+        "{}\t{:.4f}", hit.id.empty() ? fmt::to_string(hit.index) : printable(plain_id(hit.id)),
+        hit.score));
+    if (hit.characters)
+      lines.add_plain(fmt::format("\t{}-{}", hit.characters->begin, hit.characters->end));
+    if (arguments.input) lines.add_plain('\t' + printable(shown_part(hit.text)));
+    return lines.add_plain("\n");
   }
   JsonObject result{{"index", hit.index}, {"score", shortest(hit.score)}, {"query", number}};
   if (!query.id.empty()) result["query_id"] = JsonObject::parse(query.id);
@@ -78,6 +90,8 @@ void search(const Arguments& arguments) {
     for (const SearchHit& hit : hits[q]) show(arguments, queries[q], q, hit, lines);
   }
   results.finish();
+  if (!arguments.input && !lines.json() && output_is_terminal())
+    note("to see the texts, give what was embedded with -i");
 }
 
 }  // namespace mpnet::cli

@@ -47,7 +47,7 @@ void add_serve_flags(Flags flags, Arguments& a) {
   const auto usual = [](const char* help, std::size_t value) { return fmt::format("{}; default: {}", help, value); };
   // Of two flags for one setting the later wins, so those that read a variable come first.
   flags.group("Serving")
-      .text("--host,--hostname", "ADDRESS", o.host, "Default: 127.0.0.1; 0.0.0.0 opens it to the network")
+      .text("--host,--hostname", "ADDRESS", o.host, "Default: 127.0.0.1; 0.0.0.0 opens it to the network").repeatable()
       .count("-p,--port", o.port, usual("0 takes a free one", o.port), 0)
       .text("--api-key", "KEY", o.api_key, "The bearer key that clients must send")
       .names("--cors-allow-origin", "URL[,URL]", o.cors_allow_origins, "Web pages that may read its answers, or *; default: none")
@@ -65,7 +65,7 @@ void add_serve_flags(Flags flags, Arguments& a) {
       .count("--max-batch-tokens", o.max_batch_tokens, "Default, and at most: --batch-size for each thread")
       .count("--max-batch-requests", o.max_batch_requests, "The most inputs in a batch")
       .count("--tokenization-workers", o.tokenization_workers, usual("Threads for large bodies", o.tokenization_workers))
-      .length().stride()
+      .length().overflow("truncate (default), error, or for vectors mean").stride()
       .truth("--auto-truncate", o.auto_truncate, "Cut long inputs unless a request forbids it; default: true")
       .parsed("--pooling", "MODE", "mean, cls, max or last-token", [&](const std::string& name) {
             settings.pooling = {parse_pooling(name == "last-token" ? "lasttoken" : name)};

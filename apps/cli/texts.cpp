@@ -3,10 +3,24 @@
 #include <unistd.h>
 
 namespace mpnet::cli {
+namespace {
+
+// A forgotten -i would give the result for a file's name, and maybe in place of a whole index.
+void refuse_paths(const Arguments& arguments) {
+  for (const std::filesystem::path text : arguments.texts) {
+    std::error_code absent;
+    if (!(text.has_extension() || arguments.output) || !exists(text, absent)) continue;
+    throw UsageError(text.string() + " is a " + (is_directory(text, absent) ? "folder" : "file") +
+                     "; read it with -i, or put -- before it if you mean its name as a text");
+  }
+}
+
+}  // namespace
 
 bool texts_are_arguments(const Arguments& arguments) {
   if (arguments.input && !arguments.texts.empty())
     throw UsageError("give texts as arguments or with -i, not both");
+  if (!arguments.flags_ended) refuse_paths(arguments);
   return !arguments.texts.empty();
 }
 

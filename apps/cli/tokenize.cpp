@@ -1,4 +1,4 @@
-#include <fmt/ranges.h>
+#include <fmt/format.h>
 
 #include <iterator>
 #include <sstream>
@@ -67,16 +67,31 @@ class Printer {
  private:
   // By hand, since building a JSON value for each token would take longer than finding it.
   std::string json(const Encoding& encoding) const {
-    nlohmann::json tokens = nlohmann::json::array();
-    for (const std::int32_t id : encoding.ids) tokens.emplace_back(tokenizer_.id_to_token(id));
-    std::string out = fmt::format(R"({{"ids":[{}],"tokens":{},"offsets":[)",
-                                  fmt::join(encoding.ids, ","), tokens.dump());
+    std::string out;
+    out.reserve(32 * (encoding.ids.size() + 1));
+    const auto append_number = [&](auto number) {
+      const fmt::format_int digits(number);
+      out.append(digits.data(), digits.size());
+    };
+    const auto separate = [&] { out.append(out.back() == '[' ? 0 : 1, ','); };
+    out += R"({"ids":[)";
+    for (const std::int32_t id : encoding.ids) {
+      separate();
+      append_number(id);
+    }
+    out += R"(],"tokens":[)";
+    for (const std::int32_t id : encoding.ids) {
+      separate();
+      append_json_string(tokenizer_.id_to_token(id), out);
+    }
+    out += R"(],"offsets":[)";
     for (const auto [begin, end] : encoding.offsets) {
-      out.append(out.back() == '[' ? "[" : ",[")
-          .append(fmt::format_int(begin).c_str())
-          .append(",")
-          .append(fmt::format_int(end).c_str())
-          .append("]");
+      separate();
+      out += '[';
+      append_number(begin);
+      out += ',';
+      append_number(end);
+      out += ']';
     }
     out += ']';
     if (arguments_.details) out += details(encoding);

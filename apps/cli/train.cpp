@@ -52,8 +52,9 @@ std::string comparison_report(const Comparison& comparison, bool json, JsonObjec
     const double theirs = figure.value();
     const double ours = student[figure.key()];
     const int digits = figure.key() == "parameters" || figure.key() == "texts_per_second" ? 0 : 4;
-    table += fmt::format("{0:<18}{1:>12.{4}f}{2:>12.{4}f}{3:>9.3f}\n", figure.key(), theirs, ours,
-                         ours / theirs, digits);
+    table += fmt::format("{0:<18}{1:>12.{3}f}{2:>12.{3}f}", figure.key(), theirs, ours, digits);
+    // The ratio of scores near zero would be noise.
+    table += theirs >= 0.1 && ours >= 0 ? fmt::format("{:>9.3f}\n", ours / theirs) : "\n";
   }
   table += fmt::format("{:<30}{:>12.4f}\n", "cosine to the teacher", comparison.cosine);
   if (comparison.agreement)

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 namespace mpnet {
 namespace {
 
@@ -17,6 +19,12 @@ double shortest(float value) { return std::strtod(fmt::to_string(value).c_str(),
 
 std::string json_text(const JsonObject& value) {
   return value.dump(-1, ' ', false, JsonObject::error_handler_t::replace);
+}
+
+void append_json_string(std::string_view text, std::string& out) {
+  const auto is_plain = [](char c) { return c >= ' ' && c <= '~' && c != '"' && c != '\\'; };
+  if (!std::ranges::all_of(text, is_plain)) return void(out += json_text(text));
+  out.append(1, '"').append(text) += '"';
 }
 
 JsonObject labels_json(const TextClassifier& model, std::span<const Scored> labels) {

@@ -18,6 +18,8 @@ double shortest(float value);
 
 /// On one line. Bytes that are not UTF-8 are replaced.
 std::string json_text(const JsonObject& value);
+/// The same for a short string, without the cost of making a value.
+void append_json_string(std::string_view text, std::string& out);
 
 JsonObject labels_json(const TextClassifier& model, std::span<const Scored> labels);
 JsonObject choice_json(const std::vector<float>& probabilities,

@@ -17,8 +17,7 @@ Call usual_route(const Asked& asked) {
   if (task == Task::embed)
     return asked.body["inputs"].is_object() ? tei::similarity(asked) : tei::embed(asked);
   if (task == Task::classify) return asked.body["query"] ? tei::rerank(asked) : tei::predict(asked);
-  throw Refusal(Fault::wrong_task, "this model's route is /{}",
-                task == Task::mlm ? "fill-mask" : to_string(task));
+  throw Refusal(Fault::wrong_task, "this model's route is {}", asked.model.usual_route());
 }
 
 // clang-format off

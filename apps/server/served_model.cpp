@@ -67,13 +67,19 @@ bool ServedModel::is_reranker() const {
   return task_ == Task::classify && as<TextClassifier>().labels().size() == 1;
 }
 
+std::string ServedModel::usual_route() const {
+  if (task_ == Task::classify) return is_reranker() ? "/rerank" : "/predict";
+  return fmt::format("/{}", task_ == Task::mlm ? "fill-mask" : to_string(task_));
+}
+
 const TextModel& ServedModel::base() const {
   return std::visit([](const TextModel& model) -> const TextModel& { return model; }, model_);
 }
 
 Refusal ServedModel::wrong_task() const {
-  return {Fault::wrong_task, "this route is not for {}, which is served for the task '{}' (--task)",
-          names_[0], to_string(task_)};
+  return {Fault::wrong_task,
+          "this route is not for {}, which is served for the task '{}' (--task); use {}", names_[0],
+          to_string(task_), usual_route()};
 }
 
 void ServedModel::require_name(std::string_view name) const {

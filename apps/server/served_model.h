@@ -21,6 +21,7 @@ class ServedModel {
   const std::vector<std::string>& names() const { return names_; }  ///< The first is its own.
   Task task() const { return task_; }
   bool is_reranker() const;
+  std::string usual_route() const;
 
   const TextModel& base() const;
   const MPNetTokenizer& tokenizer() const { return tokenizer_; }

@@ -62,12 +62,13 @@ void append_tokens(const MPNetTokenizer& tokenizer, std::string_view text, const
   std::size_t place = 0;
   append_list(encoding.ids, out, [&](std::int32_t id) {
     const Offsets bytes = encoding.offsets[place];
-    out +=
-        encoding.first.contains(place++)
-            ? fmt::format(R"({{"id":{},"text":{},"special":false,"start":{},"stop":{}}})", id,
-                          json_text(text.substr(bytes.begin, bytes.size())), bytes.begin, bytes.end)
-            : fmt::format(R"({{"id":{},"text":{},"special":true,"start":null,"stop":null}})", id,
-                          json_text(tokenizer.id_to_token(id)));
+    const bool special = !encoding.first.contains(place++);
+    fmt::format_to(std::back_inserter(out), FMT_COMPILE(R"({{"id":{},"text":)"), id);
+    append_json_string(special ? tokenizer.id_to_token(id) : text.substr(bytes.begin, bytes.size()),
+                       out);
+    out += special ? R"(,"special":true,"start":null,"stop":null})"
+                   : fmt::format(FMT_COMPILE(R"(,"special":false,"start":{},"stop":{}}})"),
+                                 bytes.begin, bytes.end);
   });
 }
 
@@ -132,12 +133,12 @@ Call predict(const Asked& asked) {
   std::vector<Input> inputs;
   for (const Field& field : batch ? asked.body.batch(given) : std::vector{given})
     inputs.push_back(text_or_pair(field));
+  const std::size_t shown = asked.body.option("top_k").count(1, INT32_MAX).value_or(SIZE_MAX);
   return {
       {classifying(model, classify_options(asked.body)), std::move(inputs), may_truncate(asked)},
-      [&model, batch](const Outcome& outcome, std::string& out) {
+      [&model, batch, shown](const Outcome& outcome, std::string& out) {
         const auto append_labels = [&](const Output& output) {
-          out +=
-              json_text(labels_json(model, top_k(output.values.values(), model.labels().size())));
+          out += json_text(labels_json(model, top_k(output.values.values(), shown)));
         };
         batch ? append_list(outcome.outputs, out, append_labels)
               : append_labels(outcome.outputs[0]);

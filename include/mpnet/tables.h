@@ -63,6 +63,9 @@ class Record {
   /// The value as JSON. A table's are all strings.
   virtual std::string json(const std::string& field) const = 0;
 
+  /// A table's names and values, in the order of its columns. JSON records give none.
+  virtual std::vector<std::pair<std::string, std::string>> cells() const { return {}; }
+
  private:
   virtual std::string one_text(const std::string& field) const = 0;
 };
@@ -77,12 +80,12 @@ void for_each_record(const std::filesystem::path& path, const ReadOptions& optio
 struct Row {
   std::vector<std::string> texts;
   std::string id{};      ///< As JSON, or empty if it has none.
-  std::size_t line = 0;  ///< Where it starts. 0 if it is not from a file.
+  std::size_t line = 0;  ///< Where it starts. 0 if it is not a line of a file.
 };
 
 /// Where rows come from.
 struct Table {
-  /// One text a record. Plain lines will do.
+  /// One text a record. Plain lines will do, and so will a folder, whose files are the records.
   static Table of_texts(std::filesystem::path path, ReadOptions options = {});
   static Table of_rows(std::vector<Row> rows);
 

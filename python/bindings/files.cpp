@@ -9,7 +9,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// Up to `count` pairs of a text and its id in JSON.
 class FileRows {
  public:
   FileRows(const fs::path& path, const nb::dict& keywords) {
@@ -17,16 +16,19 @@ class FileRows {
     without_gil([&] { reader_.emplace(table, check_signals); });
   }
 
-  std::vector<std::pair<std::string, std::string>> next(std::size_t count) {
+  // Up to `count` texts, and their ids as one list in JSON.
+  std::pair<std::vector<std::string>, std::string> next(std::size_t count) {
     return without_gil([&] {
       const std::lock_guard lock(mutex_);
-      std::vector<std::pair<std::string, std::string>> rows;
-      while (rows.size() < count && reader_) {
+      std::vector<std::string> texts;
+      std::string ids = "[";
+      while (texts.size() < count && reader_) {
         std::optional<Row> row = reader_->next();
         if (!row) break;
-        rows.emplace_back(std::move(row->texts[0]), std::move(row->id));
+        ids.append(texts.empty() ? "" : ",").append(row->id.empty() ? "null" : row->id.c_str());
+        texts.push_back(std::move(row->texts[0]));
       }
-      return rows;
+      return std::pair(std::move(texts), ids + ']');
     });
   }
 

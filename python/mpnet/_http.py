@@ -45,4 +45,7 @@ class Answer:
 
     def read(self) -> bytes:
         """Whatever has arrived, or nothing at the end."""
-        return bytes(self._response.read1(1 << 20))
+        data = bytes(self._response.read1(1 << 20))
+        if not data and self._response.length:
+            raise ConnectionError("the transfer was cut off")
+        return data

@@ -1,4 +1,4 @@
-"""Files of records: text lines, JSON Lines, a JSON array, CSV or TSV."""
+"""Files of records: text lines, JSON Lines, a JSON array, CSV, TSV or a folder of documents."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ class ReadOptions(TypedDict, total=False):
     """The command's flags for reading tables. `header_line=0` is --no-header."""
 
     input_format: Literal["txt", "jsonl", "json", "csv", "tsv", "conll"] | None
-    column: str | None  # Several, with commas, are joined.
+    column: str | list[str] | None  # Several, in a list or with commas, are joined.
     id_column: str | None
     encoding: str | None
     delimiter: str | None
@@ -30,16 +30,22 @@ class ReadOptions(TypedDict, total=False):
     decimal: Literal[",", "."] | None
 
 
+def _groups(path: Path, options: ReadOptions) -> Iterator[tuple[list[str], str]]:
+    """Some texts at a time, with their ids in JSON."""
+    reader = _core.RowReader(path, checked(options, ReadOptions))
+    while (group := reader.next(1024))[0]:
+        yield group
+
+
 def read_rows(path: Path, **options: Unpack[ReadOptions]) -> Iterator[tuple[Any, str]]:
     """Streams each record's id, or None, and its text."""
-    reader = _core.RowReader(path, checked(options, ReadOptions))
-    while rows := reader.next(1024):
-        yield from ((json.loads(id or "null"), text) for text, id in rows)
+    for texts, ids in _groups(path, options):
+        yield from zip(json.loads(ids), texts, strict=True)
 
 
 def read_texts(path: Path, **options: Unpack[ReadOptions]) -> list[str]:
     """Text k belongs to record k."""
-    return [text for _, text in read_rows(path, **options)]
+    return [text for texts, _ in _groups(path, options) for text in texts]
 
 
 class EmbedFileOptions(ReadOptions, EmbedOptions, total=False):

@@ -54,4 +54,6 @@ def checked(settings: Mapping[str, Any], kind: Any) -> dict[str, Any]:
         plain["offline"] = True
     if isinstance(plain.get("token"), bool):
         plain["token"] = None if plain["token"] else ""
+    if isinstance(plain.get("column"), list | tuple):
+        plain["column"] = ",".join(plain["column"])
     return plain

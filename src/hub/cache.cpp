@@ -2,6 +2,8 @@
 
 #include <fstream>
 
+#include "base/fail.h"
+#include "hub/checksum.h"
 #include "io/file.h"
 
 namespace mpnet::hub {
@@ -10,7 +12,7 @@ namespace {
 namespace fs = std::filesystem;
 
 const fs::path& with_parents(const fs::path& path) {
-  fs::create_directories(path.parent_path());
+  make_folder(path.parent_path());
   return path;
 }
 
@@ -29,6 +31,15 @@ Cache::Cache(const fs::path& root, const std::string& repository) {
   locks_ = fs::absolute(root) / ".locks" / name;
 }
 
+void Cache::writing(FunctionRef<void()> action) const {
+  try {
+    on_disk(action);
+  } catch (const FileError& error) {
+    fail<FileError>("{}; that is in the cache of models, and --cache-dir or HF_HOME names another",
+                    error.what());
+  }
+}
+
 std::optional<std::string> Cache::commit_of(const std::string& revision) const {
   if (is_commit(revision)) return revision;
   std::string commit;
@@ -38,7 +49,11 @@ std::optional<std::string> Cache::commit_of(const std::string& revision) const {
 
 void Cache::set_commit(const std::string& revision, const std::string& commit) const {
   if (commit_of(revision) == commit) return;
-  replace_file(with_parents(folder_ / "refs" / revision), [&](File& file) { file.write(commit); });
+  writing([&] {
+    replace_file(
+        with_parents(folder_ / "refs" / revision), [&](File& file) { file.write(commit); },
+        Links::replace);
+  });
 }
 
 fs::path Cache::snapshot(const std::string& commit) const { return folder_ / "snapshots" / commit; }
@@ -55,25 +70,32 @@ void Cache::mark_absent(const std::string& commit, const std::string& name) cons
   std::ofstream(marker).close();
 }
 
+bool Cache::is_damaged(const std::string& commit, const std::string& name) const {
+  const fs::path link = snapshot(commit) / name;
+  return fs::is_symlink(link) && !matches_etag(link, fs::read_symlink(link).filename().native());
+}
+
 void Cache::store(const RemoteFile& file, FunctionRef<void()> wait,
                   FunctionRef<void(const fs::path&)> complete) const {
-  const File held = lock(locks_ / (file.etag + ".lock"), wait);
-  const fs::path link = snapshot(file.commit) / file.name;
-  if (fs::exists(link)) return;  // Another process got the lock first.
+  writing([&] {
+    const File held = lock(locks_ / (file.etag + ".lock"), wait);
+    const fs::path link = snapshot(file.commit) / file.name;
+    // Another process may have got the lock first.
+    if (fs::exists(link) && !is_damaged(file.commit, file.name)) return;
 
-  const fs::path blob = folder_ / "blobs" / file.etag;
-  const bool stored = fs::exists(blob);
-  const fs::path source = stored ? blob : folder_ / "blobs" / (file.etag + ".incomplete");
-  if (!stored) {
-    complete(with_parents(source));
-    fs::rename(source, blob);
-  }
+    const fs::path blob = folder_ / "blobs" / file.etag;
+    if (!fs::exists(blob) || !matches_etag(blob, file.etag)) {
+      const fs::path partial = fs::path(blob) += ".incomplete";
+      complete(with_parents(partial));
+      fs::rename(partial, blob);
+    }
 
-  fs::remove(with_parents(link));  // It may dangle.
-  std::error_code no_links;
-  fs::create_symlink(blob.lexically_relative(link.parent_path()), link, no_links);
-  // On a file system without links, huggingface_hub too keeps the contents in the snapshot.
-  if (no_links && !fs::exists(link)) fs::rename(blob, link);
+    fs::remove(with_parents(link));  // It may dangle.
+    std::error_code no_links;
+    fs::create_symlink(blob.lexically_relative(link.parent_path()), link, no_links);
+    // On a file system without links, huggingface_hub too keeps the contents in the snapshot.
+    if (no_links && !fs::exists(link)) fs::rename(blob, link);
+  });
 }
 
 }  // namespace mpnet::hub

@@ -28,13 +28,18 @@ class Cache {
   bool known_absent(const std::string& commit, const std::string& name) const;
   void mark_absent(const std::string& commit, const std::string& name) const;
 
-  /// Puts the file into its snapshot. Unless the blob is there already, `complete` is called with
-  /// the lock held, and must leave the whole, verified contents at the path that it is given.
+  /// Whether a file of the snapshot lacks the checksum that its blob is named by. It reads it all.
+  bool is_damaged(const std::string& commit, const std::string& name) const;
+
+  /// Puts the file into its snapshot. Unless a sound blob is there already, `complete` is called
+  /// with the lock held, and must leave the whole, verified contents at the path that it is given.
   /// `wait` is called for as long as another process holds the lock.
   void store(const RemoteFile& file, FunctionRef<void()> wait,
              FunctionRef<void(const std::filesystem::path&)> complete) const;
 
  private:
+  void writing(FunctionRef<void()> action) const;
+
   std::filesystem::path folder_;
   std::filesystem::path locks_;
 };

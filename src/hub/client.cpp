@@ -183,17 +183,22 @@ std::optional<bool> Client::lists(const std::string& commit, const std::string& 
   const std::string url =
       fmt::format("{}/api/models/{}/revision/{}", options_.endpoint, repository_, commit);
   std::string body;
+  // A list that fails to arrive must not pass for a mirror that has none.
+  const Response response = with_retries("the list of files", [&] {
+    body.clear();
+    return send({Request::Method::get, url, {}, options_.metadata_timeout},
+                [&](const Response& source, std::string_view bytes) {
+                  if (is_success(source) && body.size() < kLongestList) body += bytes;
+                });
+  });
+  if (may_pass(response)) fail_with_status(response, "the list of files");
   try {
-    send({Request::Method::get, url, {}, options_.metadata_timeout},
-         [&](const Response& source, std::string_view bytes) {
-           if (is_success(source) && body.size() < kLongestList) body += bytes;
-         });
     const std::vector<Json> files = Json::parse(body, url)["siblings"].items();
     if (files.empty()) return std::nullopt;
     return std::any_of(files.begin(), files.end(), [&](const Json& file) {
       return file["rfilename"].as<std::string>() == name;
     });
-  } catch (const Error&) {
+  } catch (const ModelError&) {
     return std::nullopt;
   }
 }

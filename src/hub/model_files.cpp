@@ -14,8 +14,9 @@ namespace {
 
 namespace fs = std::filesystem;
 
+// The system would read a name only up to a NUL, and so take "..\0x" for "..".
 bool stays_inside(const fs::path& path) {
-  return !path.empty() && path.is_relative() &&
+  return !path.empty() && path.is_relative() && path.native().find('\0') == std::string::npos &&
          std::find(path.begin(), path.end(), "..") == path.end();
 }
 
@@ -38,16 +39,6 @@ std::string full_hub_id(std::string_view model) {
   return fmt::format("{}{}", bare ? "sentence-transformers/" : "", model);
 }
 
-// Reports the standard library's failures as our own.
-template <class Action>
-auto translating_errors(const Action& action) {
-  try {
-    return action();
-  } catch (const fs::filesystem_error& error) {
-    fail<FileError>("cannot use {}: {}", error.path1().string(), error.code().message());
-  }
-}
-
 class FolderFiles final : public ModelFiles {
  public:
   explicit FolderFiles(fs::path folder) : folder_(std::move(folder)) {}
@@ -66,7 +57,7 @@ class FolderFiles final : public ModelFiles {
       const bool weights = file->text().size() > kLargestAtOnce && !name.ends_with(".json");
       weights ? large.push_back(file) : small.add(file->text());
     }
-    const auto finish = [name = translating_errors([&] { return fs::canonical(folder_); }), large,
+    const auto finish = [name = on_disk([&] { return fs::canonical(folder_); }), large,
                          start = small.hexadecimal()] {
       Fingerprint all;
       all.add(start);
@@ -101,7 +92,7 @@ class HubFiles final : public ModelFiles {
     commit_ = cached && (!refresh_ || hub::is_commit(revision_))
                   ? *cached
                   : ask_for_commit(cached.has_value());
-    if (!cached) translating_errors([&] { cache_.set_commit(revision_, commit_); });
+    if (!cached) cache_.set_commit(revision_, commit_);
   }
 
   std::string name() const override { return id_; }
@@ -110,9 +101,7 @@ class HubFiles final : public ModelFiles {
     return std::async(std::launch::deferred,
                       [source = ModelSource{id_, commit_}] { return source; });
   }
-  void keep() override {
-    translating_errors([&] { cache_.set_commit(revision_, commit_); });
-  }
+  void keep() override { cache_.set_commit(revision_, commit_); }
 
  private:
   std::string ask_for_commit(bool cached) {
@@ -129,6 +118,10 @@ class HubFiles final : public ModelFiles {
     }
     fail<HubError>("unknown model {}: the hub has no config.json for it at revision '{}'", id_,
                    revision_);
+  }
+
+  bool is_damaged(const std::string& name) const override {
+    return refresh_ && !found().contains(name) && cache_.is_damaged(commit_, name);
   }
 
   bool fetch(const std::string& name) override {
@@ -153,6 +146,12 @@ class HubFiles final : public ModelFiles {
         std::get<hub::Absent>(answer).certain ? false : client_.lists(commit_, name);
     if (listed == true)
       fail<HubError>("the hub lists {} in {} but answered HTTP 404 for it; try again", name, id_);
+    // To go on without it would change the vectors.
+    if (!listed && name == "modules.json" &&
+        std::holds_alternative<hub::RemoteFile>(describe("1_Pooling/config.json"))) {
+      fail<HubError>("{} has a Pooling module, but the hub answered HTTP 404 for its {}; try again",
+                     id_, name);
+    }
     cache_.mark_absent(commit_, listed.has_value() ? name : doubtful);
     return false;
   }
@@ -180,10 +179,11 @@ class HubFiles final : public ModelFiles {
 
 std::optional<fs::path> ModelFiles::find(const std::string& name) {
   if (!stays_inside(name))
-    fail<ModelError>("{} names {}, which is outside its folder", this->name(), name);
+    fail<ModelError>("{} names {:?}, which is outside its folder", this->name(), name);
   const fs::path relative = fs::path(name).lexically_normal();
   const fs::path path = folder() / relative;
-  const bool found = translating_errors([&] { return fs::exists(path) || fetch(relative); });
+  const bool found =
+      on_disk([&] { return (fs::exists(path) && !is_damaged(relative)) || fetch(relative); });
   if (!found) return std::nullopt;
   found_.insert(relative);
   return path;

@@ -42,15 +42,18 @@ class ModelFiles {
   virtual void keep() {}
 
  private:
-  /// For a file that is not in `folder()`: puts it there, or says that there is none.
-  virtual bool fetch(const std::string& /*name*/) { return false; }
+  /// For a file that is in `folder()`: whether to fetch it again.
+  virtual bool is_damaged(const std::string& /*name*/) const { return false; }
+
+  /// Puts a file into `folder()`, or says that there is none.
+  virtual bool fetch(const std::string& name) = 0;
 
   std::set<std::string> found_;
 };
 
 enum class Freshness {
   cached,  ///< A revision in the cache is used with no request.
-  newest,  ///< The hub is asked where the revision stands. The cache follows on `keep()`.
+  newest,  ///< The hub's commit, with the cached files verified. The cache follows on `keep()`.
 };
 
 /// Opens a folder or a hub id.

@@ -17,9 +17,9 @@ bool could_mark_thousands(std::string_view number, std::size_t mark) {
 
 std::string CellRecord::one_text(const std::string& field) const {
   const std::size_t column = header.require(field);
-  if (column < cells.size()) return cells[column];
+  if (column < values.size()) return values[column];
   fail<InputError>("the row ends after {} of the header's {} fields, so it has no {:?}",
-                   cells.size(), header.size(), field);
+                   values.size(), header.size(), field);
 }
 
 std::string CellRecord::name(const std::string& field) const {
@@ -30,7 +30,14 @@ std::string CellRecord::name(const std::string& field) const {
 
 std::string CellRecord::json(const std::string& field) const {
   const std::size_t column = header.require(field);
-  return column < cells.size() ? json_string(trimmed(cells[column])) : "null";
+  return column < values.size() ? json_string(trimmed(values[column])) : "null";
+}
+
+std::vector<std::pair<std::string, std::string>> CellRecord::cells() const {
+  std::vector<std::pair<std::string, std::string>> cells(header.size());
+  for (std::size_t i = 0; i < cells.size(); ++i)
+    cells[i] = {header[i], i < values.size() ? values[i] : ""};
+  return cells;
 }
 
 bool CellRecord::is_list(const std::string& field) const {

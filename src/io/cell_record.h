@@ -15,9 +15,10 @@ class CellRecord final : public Record {
   std::string name(const std::string& field) const override;
   std::vector<std::string> names(const std::string& field) const override;
   std::string json(const std::string& field) const override;
+  std::vector<std::pair<std::string, std::string>> cells() const override;
 
   FieldNames header;
-  std::vector<std::string> cells;
+  std::vector<std::string> values;
   /// The user's, or else the one that the numbers so far have shown.
   mutable std::optional<char> decimal;
   bool decimal_stated = false;

@@ -43,13 +43,13 @@ class DelimitedSource final : public RecordSource {
     }
     if (!one_column) skipped_ += std::exchange(blanks_, 0);
     if (blanks_ > 0) {
-      record_.cells = {""};
+      record_.values = {""};
       return ahead_->line - blanks_--;
     }
 
     DelimitedRow row = *std::exchange(ahead_, std::nullopt);
     require_width(row);
-    record_.cells = std::move(row.cells);
+    record_.values = std::move(row.cells);
     return row.line;
   }
 

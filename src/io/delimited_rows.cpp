@@ -7,14 +7,12 @@
 namespace mpnet {
 namespace {
 
-constexpr std::size_t kAbsent = std::string_view::npos;
-
 // Appends what lies before the closing quotation mark, and gives the place after that.
 std::size_t append_until_closed(std::string_view line, std::string& cell) {
   for (std::size_t at = 0;;) {
     const std::size_t mark = line.find('"', at);
     cell += line.substr(at, mark - at);
-    if (mark == kAbsent) return kAbsent;
+    if (mark == std::string_view::npos) return std::string_view::npos;
     if (!line.substr(mark).starts_with("\"\"")) return mark + 1;
     cell += '"';
     at = mark + 2;
@@ -48,15 +46,16 @@ bool DelimitedRows::read_quoted(std::string_view& rest, char delimiter, Delimite
   line.remove_prefix(1);
   std::string cell;
   std::size_t end = append_until_closed(line, cell);
-  const bool spans_lines = end == kAbsent;
-  while (end == kAbsent && cell.size() <= kLongestRecord) {
+  const bool spans_lines = end == std::string_view::npos;
+  while (end == std::string_view::npos && cell.size() <= kLongestRecord) {
     const std::optional<std::string_view> next = next_line();
     if (!next) break;
     end = append_until_closed(line = *next, cell += '\n');
   }
 
-  const std::string_view after = end == kAbsent ? "" : after_spaces(line.substr(end));
-  if (end == kAbsent || !(after.empty() || after.starts_with(delimiter))) {
+  const std::string_view after =
+      end == std::string_view::npos ? "" : after_spaces(line.substr(end));
+  if (end == std::string_view::npos || !(after.empty() || after.starts_with(delimiter))) {
     const bool escaped = cell.ends_with('\\');
     if (!spans_lines && !escaped && !quotes_) return false;
     row.fault =
@@ -68,7 +67,8 @@ bool DelimitedRows::read_quoted(std::string_view& rest, char delimiter, Delimite
                   "plain text in this file, give --no-quotes",
                   cell.size() > kLongestRecord ? fmt::format(" within {} MB", kLongestRecord >> 20)
                                                : " with one");
-  } else if (spans_lines && delimiter == '\t' && !quotes_ && cell.find('\t') != kAbsent) {
+  } else if (spans_lines && delimiter == '\t' && !quotes_ &&
+             cell.find('\t') != std::string_view::npos) {
     row.fault = "a quoted field here holds what could be whole rows; give --quotes or --no-quotes";
   }
   row.cells.push_back(std::move(cell));

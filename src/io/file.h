@@ -4,7 +4,9 @@
 #include <cstdio>
 #include <ctime>
 #include <filesystem>
+#include <initializer_list>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -22,6 +24,8 @@ class File {
   /// For writing and reading, in the nearest folder above `path` that exists. It has no name
   /// there, so not even a kill leaves it behind.
   static File unnamed_near(const std::filesystem::path& path);
+  /// The same in `folder`, or nothing if its file system has no files that start without a name.
+  static std::optional<File> unnamed_in(const std::filesystem::path& folder, std::string name);
   static File standard_input();
   static File standard_output();
 
@@ -44,6 +48,8 @@ class File {
 
   /// False if another process has the lock. Closing the file releases it, even by a kill.
   bool try_lock() const;
+  /// Throws unless it gets the lock, and `path` is still this file's name.
+  void claim(const std::filesystem::path& path) const;
 
   /// Call it before writing, so that a private file's successor is never readable to others.
   void inherit_permissions(const std::filesystem::path& from) const;
@@ -75,27 +81,15 @@ std::filesystem::path resolve_output(const std::filesystem::path& path);
 /// What to do where a path to be written is a symbolic link.
 enum class Links { follow, replace };
 
-/// A file that will take another's place, and is removed again unless it does.
-class Draft {
- public:
-  explicit Draft(const std::filesystem::path& path, Links links = Links::follow);
-  ~Draft();
-  Draft(const Draft&) = delete;
-  Draft& operator=(const Draft&) = delete;
-
-  File& file() { return file_; }
-  void publish();
-
- private:
-  std::filesystem::path target_;
-  std::filesystem::path path_;
-  File file_;
-};
-
 /// Writes a file beside `path` and then renames it, so that readers see all of the old or all of
 /// the new. A device or a pipe is written directly.
 void replace_file(const std::filesystem::path& path, FunctionRef<void(File&)> write,
                   Links links = Links::follow);
+
+/// The files that `write` replaces, on this thread, take their places only once all are on the
+/// disk. If `key` is one of them it is absent meanwhile, so that nothing loads a mixture of old and
+/// new. A call within another joins that one.
+void replace_together(FunctionRef<void()> write, const std::filesystem::path& key = {});
 
 /// Throws now what `replace_file` would throw on opening.
 void check_replaceable(const std::filesystem::path& path);
@@ -104,10 +98,23 @@ void check_replaceable(const std::filesystem::path& path);
 void make_folder(const std::filesystem::path& path);
 
 /// Has `fill` write into a temporary folder, and then renames that to `path`. If `path` is an empty
-/// folder the files move into it, ending with the one named `last`. If it is anything else, this
-/// throws.
-void create_folder_whole(const std::filesystem::path& path, std::string_view last,
+/// folder the files move into it, ending with those in `last`. If it is anything else, this throws.
+/// It removes what a killed call has left.
+void create_folder_whole(const std::filesystem::path& path,
+                         std::initializer_list<std::string_view> last,
                          FunctionRef<void(const std::filesystem::path&)> fill);
+
+[[noreturn]] void fail_as_file_error(const std::filesystem::filesystem_error& error);
+
+/// Calls `action`, and makes a failure of std::filesystem's a FileError.
+template <class Action>
+auto on_disk(const Action& action) {
+  try {
+    return action();
+  } catch (const std::filesystem::filesystem_error& error) {
+    fail_as_file_error(error);
+  }
+}
 
 /// A whole file, read-only, in the address space.
 class MappedFile {

@@ -17,17 +17,17 @@ constexpr std::string_view kOneVsRest = "sklearn.multiclass.OneVsRestClassifier"
 constexpr std::string_view kMultiOutput = "sklearn.multioutput.MultiOutputClassifier";
 constexpr std::string_view kConstant = "sklearn.multiclass._ConstantPredictor";
 constexpr std::string_view kArrayWrapper = "joblib.numpy_pickle.NumpyArrayWrapper";
-constexpr std::string_view kGlobals[] = {kRegression,
-                                         kOneVsRest,
-                                         kConstant,
-                                         kMultiOutput,
-                                         kArrayWrapper,
-                                         kReconstructArray,
-                                         kEncode,
-                                         "sklearn.preprocessing._label.LabelBinarizer",
-                                         "numpy.ndarray",
-                                         "numpy.dtype",
-                                         "numpy.core.multiarray.scalar"};
+constexpr std::string_view kJoblibGlobals[] = {kRegression,
+                                               kOneVsRest,
+                                               kConstant,
+                                               kMultiOutput,
+                                               kArrayWrapper,
+                                               kReconstructArray,
+                                               kEncode,
+                                               "sklearn.preprocessing._label.LabelBinarizer",
+                                               "numpy.ndarray",
+                                               "numpy.dtype",
+                                               "numpy.core.multiarray.scalar"};
 
 // joblib puts an array's bytes, or another pickle if it holds objects, right after its wrapper.
 class JoblibFile {
@@ -40,7 +40,7 @@ class JoblibFile {
   };
 
   explicit JoblibFile(const std::filesystem::path& path)
-      : file_(map_weights(path)), reader_(file_->text(), path.string(), kGlobals) {
+      : file_(map_weights(path)), reader_(file_->text(), path.string(), kJoblibGlobals) {
     if (file_->text().find("SetFitHead") != std::string_view::npos) {
       fail<ModelError>(
           "{} is a differentiable head, but only SetFit's default, logistic one is supported",

@@ -10,7 +10,7 @@ namespace {
 using Kind = Pickled::Kind;
 
 // `tuple` and `eval` are two ways in which Paddle wraps an array. They are matched, never called.
-constexpr std::string_view kGlobals[] = {
+constexpr std::string_view kPaddleGlobals[] = {
     kReconstructArray,         kEncode,          "numpy.ndarray",     "numpy.dtype",
     "collections.OrderedDict", "builtins.tuple", "__builtin__.tuple", "builtins.eval",
     "__builtin__.eval"};
@@ -59,7 +59,7 @@ StoredTensor from_latin1(const std::shared_ptr<MappedFile>& file, std::string_vi
 
 StoredTensors read_paddle_weights(const std::filesystem::path& path) {
   const std::shared_ptr<MappedFile> file = map_weights(path);
-  Unpickler reader(file->text(), path.string(), kGlobals);
+  Unpickler reader(file->text(), path.string(), kPaddleGlobals);
   const Pickled& state_dict = reader.load();
   if (state_dict.entries.empty()) state_dict.reject("a state dict of tensors");
 

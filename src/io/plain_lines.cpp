@@ -26,7 +26,7 @@ class LineSource final : public RecordSource {
   }
 
   const Record& record() override {
-    record_.cells = {std::string(line_ == text_line_ ? text_ : "")};
+    record_.values = {std::string(line_ == text_line_ ? text_ : "")};
     return record_;
   }
 

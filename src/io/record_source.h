@@ -52,6 +52,7 @@ class FieldNames {
   explicit FieldNames(std::vector<std::string> names);
 
   std::size_t size() const { return names_.size(); }
+  const std::string& operator[](std::size_t i) const { return names_[i]; }
 
   /// The exact name, or else the one that differs only in case and spaces. Throws InputError if
   /// there are several.

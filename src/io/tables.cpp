@@ -1,6 +1,7 @@
 #include "mpnet/tables.h"
 
 #include "base/names.h"
+#include "io/documents.h"
 #include "io/extension.h"
 #include "io/record_source.h"
 
@@ -26,8 +27,7 @@ std::optional<TextFormat> format_by_extension(const std::filesystem::path& path)
   }
   fail<InputError>(
       "{}: records are read from .txt, .jsonl, .json, .csv, .tsv or .conll; if this is one of "
-      "them, "
-      "say so with --input-format",
+      "them, say so with --input-format",
       path.string());
 }
 
@@ -145,38 +145,52 @@ Table Table::of_rows(std::vector<Row> rows) {
 
 struct RowReader::State {
   Table table;
-  std::optional<RecordReader> file{};
+  std::optional<RecordReader> file{};  // With neither of these, it reads the table's own rows.
+  std::optional<Documents> documents{};
   std::size_t next_row = 0;
 };
 
 RowReader::RowReader(Table table, std::function<void()> on_wait)
     : state_(new State{std::move(table)}) {
-  if (!state_->table.rows) state_->file.emplace(state_->table, std::move(on_wait));
+  if (state_->table.rows) return;
+  if (Documents::fit(state_->table)) {
+    state_->documents.emplace(state_->table);
+  } else {
+    state_->file.emplace(state_->table, std::move(on_wait));
+  }
 }
 
 RowReader::RowReader(RowReader&&) noexcept = default;
 RowReader::~RowReader() = default;
 
-bool RowReader::skip() {
-  return state_->file ? state_->file->advance() : state_->next_row++ < state_->table.rows->size();
-}
+bool RowReader::skip() { return state_->file ? state_->file->advance() : next().has_value(); }
 
 std::optional<Row> RowReader::next() {
-  if (!skip()) return std::nullopt;
-  const Table& table = state_->table;
-  std::optional<RecordReader>& file = state_->file;
-  if (!file) return (*table.rows)[state_->next_row - 1];
-  return file->visit([&](const Record& record) {
-    return Row{table.texts_of(record), id_of(record, table.options), file->line};
+  auto& [table, file, documents, next_row] = *state_;
+  if (documents) return documents->next();
+  if (!file)
+    return next_row < table.rows->size() ? (*table.rows)[next_row++] : std::optional<Row>();
+  if (!file->advance()) return std::nullopt;
+  return file->visit([&table = table, line = file->line](const Record& record) {
+    return Row{table.texts_of(record), id_of(record, table.options), line};
   });
 }
 
 bool RowReader::ready() const { return !state_->file || state_->file->stream.ready(); }
+
 std::vector<std::string> RowReader::remarks() const {
+  if (state_->documents) return state_->documents->remarks();
   return state_->file ? state_->file->remarks() : std::vector<std::string>();
 }
-std::string RowReader::name() const { return state_->file ? state_->file->stream.name() : ""; }
-std::string RowReader::hash() const { return state_->file ? state_->file->stream.hash() : ""; }
+
+std::string RowReader::name() const {
+  return state_->file ? state_->file->stream.name() : state_->table.path.string();
+}
+
+std::string RowReader::hash() const {
+  if (state_->documents) return state_->documents->hash();
+  return state_->file ? state_->file->stream.hash() : "";
+}
 
 std::vector<Row> read_rows(const Table& table) {
   std::vector<Row> rows;

@@ -23,7 +23,7 @@ constexpr StorageType kStorageTypes[] = {
     {"torch.LongStorage", "I64", 8},      {"torch.IntStorage", "I32", 4},
     {"torch.ByteStorage", "U8", 1},       {"torch.BoolStorage", "BOOL", 1}};
 
-constexpr auto kGlobals = [] {
+constexpr auto kTorchGlobals = [] {
   std::array<std::string_view, 3 + std::size(kStorageTypes)> globals{
       "collections.OrderedDict", kRebuildTensor, kRebuildParameter};
   std::ranges::transform(kStorageTypes, globals.begin() + 3, &StorageType::global);
@@ -84,7 +84,7 @@ StoredTensors read_archive(const std::shared_ptr<MappedFile>& file, const std::s
   if (archive->contains(folder + "byteorder") && archive->read(folder + "byteorder") != "little") {
     fail<ModelError>("{} was saved on a big-endian machine, which is not supported", source);
   }
-  Unpickler reader(archive->read(folder + "data.pkl"), source, kGlobals);
+  Unpickler reader(archive->read(folder + "data.pkl"), source, kTorchGlobals);
   StoredTensors tensors;
   for (const View& view : views_in(reader.load())) {
     const std::string entry = folder + "data/" + view.key;
@@ -104,7 +104,7 @@ StoredTensors read_archive(const std::shared_ptr<MappedFile>& file, const std::s
 // come the storages, each after its count of elements.
 StoredTensors read_early_form(const std::shared_ptr<MappedFile>& file, const std::string& source) {
   constexpr std::string_view kMagic = "\x6c\xfc\x9c\x46\xf9\x20\x6a\xa8\x50\x19";
-  Unpickler reader(file->text(), source, kGlobals);
+  Unpickler reader(file->text(), source, kTorchGlobals);
   if (reader.load().text != kMagic) fail<ModelError>("{} is not a PyTorch checkpoint", source);
   reader.load();
   reader.load();

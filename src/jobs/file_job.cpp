@@ -73,9 +73,9 @@ class Writer {
   // `rows` must stay where they are, since `writing` may refer to them.
   void start(std::vector<Row> rows, Work::Writing writing, const JobProgress& after) {
     wait();
-    busy_ =
-        std::async(std::launch::async, [this, rows = std::move(rows), writing = std::move(writing),
-                                        after] { write(rows, writing, after); });
+    busy_ = on_another_thread([this, rows = std::move(rows), writing = std::move(writing), after] {
+      write(rows, writing, after);
+    });
   }
 
   void wait() {

@@ -1,11 +1,10 @@
 #include "jobs/partial_output.h"
 
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include <cerrno>
-#include <deque>
 #include <nlohmann/json.hpp>
+#include <utility>
 
 #include "base/fail.h"
 
@@ -19,17 +18,6 @@ constexpr const char* kPartial = ".partial";
 constexpr const char* kState = ".partial.json";
 
 fs::path with_suffix(fs::path path, std::string_view suffix) { return path += suffix; }
-
-// A run that has just finished may have renamed the file between our opening and our locking it.
-void lock(const File& file, const fs::path& path) {
-  const bool locked = file.try_lock();
-  struct stat opened {};
-  struct stat named {};
-  if (!locked || fstat(file.descriptor(), &opened) != 0 || stat(path.c_str(), &named) != 0 ||
-      opened.st_ino != named.st_ino) {
-    fail<FileError>("another process is writing {}", file.name());
-  }
-}
 
 template <class State, class Visit>
 void for_each_field(State& state, const Visit& visit) {
@@ -61,7 +49,7 @@ PartialOutput::PartialOutput(const fs::path& output, std::span<const std::string
   for (const std::string& suffix : suffixes) targets_.push_back(with_suffix(target(), suffix));
   for (std::size_t i = 0; i < targets_.size(); ++i) {
     const File& file = files_.emplace_back(draft(i), "abe", targets_[i].string());
-    if (i == 0) lock(file, draft());
+    if (i == 0) file.claim(draft());
     file.inherit_permissions(target());
     file.stop_buffering();  // Nothing may be written late, on closing.
   }
@@ -112,9 +100,16 @@ void PartialOutput::append(std::span<const std::string> bytes, JobState& state) 
   for (std::size_t i = 0; i < files_.size(); ++i) state.sizes[i] += bytes[i].size();
 }
 
+// The system reports a lost write only once, so a second attempt would prove nothing.
+void PartialOutput::sync() {
+  if (std::exchange(unsound_, true)) fail<FileError>("a write to {} was lost", draft().string());
+  for (File& file : files_) file.sync();
+  unsound_ = false;
+}
+
 void PartialOutput::save(const JobState& state) {
   start_at(state.sizes);  // On a full disk, that may free what the state needs.
-  for (File& file : files_) file.sync();
+  sync();
   nlohmann::ordered_json file{{"format", kFormat}};
   for_each_field(state, [&](const char* name, const auto& value) { file[name] = value; });
   const std::string text = file.dump(2, ' ', false, nlohmann::json::error_handler_t::replace);
@@ -126,17 +121,18 @@ void PartialOutput::save(const JobState& state) {
 void PartialOutput::publish(const Work::Ending& ending) {
   File start(draft(), "r+be", target().string());
   start.write(ending.header);
-  start.sync();
-  std::deque<Draft> others;
+  start.flush();
+  sync();
   const auto add = [&](const fs::path& path, std::string_view text) {
-    File& file = others.emplace_back(path).file();
-    file.inherit_permissions(target());
-    file.write(text);
-    file.sync();
+    replace_file(path, [&](File& file) {
+      file.inherit_permissions(target());
+      file.write(text);
+    });
   };
-  for (std::size_t i = 1; i < files_.size(); ++i) add(targets_[i], MappedFile(draft(i)).text());
-  for (const auto& [suffix, text] : ending.notes) add(with_suffix(target(), suffix), text);
-  for (Draft& other : others) other.publish();
+  replace_together([&] {
+    for (std::size_t i = 1; i < files_.size(); ++i) add(targets_[i], MappedFile(draft(i)).text());
+    for (const auto& [suffix, text] : ending.notes) add(with_suffix(target(), suffix), text);
+  });
   if (std::rename(draft().c_str(), target().c_str()) != 0) start.fail_to("write");
   published_ = true;
   forget();

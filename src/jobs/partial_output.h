@@ -50,9 +50,11 @@ class PartialOutput {
  private:
   const std::filesystem::path& target() const { return targets_[0]; }
   std::filesystem::path state_path() const;
+  void sync();
 
   std::vector<std::filesystem::path> targets_;
   std::vector<File> files_;
+  bool unsound_ = false;
   bool published_ = false;
 };
 

@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "mpnet/error.h"
-
 namespace mpnet {
 namespace {
 
@@ -61,7 +59,7 @@ void RowGroups::adapt(std::chrono::duration<double> time) {
 
 std::vector<Row> RowGroups::next() {
   const auto read_ahead = [&] {
-    ahead_ = std::async(std::launch::async, &RowGroups::read, this, budget_);
+    ahead_ = on_another_thread([this, budget = budget_] { return read(budget); });
   };
   ahead_.valid() ? adapt(Clock::now() - last_given_) : read_ahead();
   while (ahead_.wait_for(std::chrono::milliseconds(50)) != std::future_status::ready) {

@@ -3,14 +3,26 @@
 #include <atomic>
 #include <chrono>
 #include <future>
+#include <system_error>
 #include <vector>
 
+#include "base/fail.h"
 #include "io/fingerprint.h"
 #include "mpnet/tables.h"
 
 namespace mpnet {
 
 void add_row(Fingerprint& hash, const Row& row);
+
+template <class Task>
+auto on_another_thread(Task task) {
+  try {
+    return std::async(std::launch::async, std::move(task));
+  } catch (const std::system_error& error) {
+    fail<Error>("cannot start a thread, for want of memory or by a limit on threads: {}",
+                error.what());
+  }
+}
 
 /// Reads rows one group ahead of their use. Groups are sized to take a few seconds each, which
 /// bounds what a kill can lose, whatever the model and the machine.

@@ -12,10 +12,10 @@ namespace {
 namespace fs = std::filesystem;
 using Object = nlohmann::ordered_json;
 
-constexpr int kFormat = 1;
+constexpr int kNotesFormat = 1;
 
 template <class Notes, class Visit>
-void for_each_field(Notes& notes, const Visit& visit) {
+void for_each_note(Notes& notes, const Visit& visit) {
   visit("settings", notes.settings);
   visit("chunks", notes.chunks);
   visit("records", notes.records);
@@ -53,9 +53,9 @@ std::optional<VectorNotes> VectorNotes::read(const fs::path& vectors) {
   VectorNotes notes;
   try {
     const Object file = Object::parse(File(path, "rbe").read_all());
-    if (file.at("format") != kFormat)
+    if (file.at("format") != kNotesFormat)
       fail<InputError>("{} is from a later version of mpnet", path.string());
-    for_each_field(notes, [&](const char* name, auto& value) { file.at(name).get_to(value); });
+    for_each_note(notes, [&](const char* name, auto& value) { file.at(name).get_to(value); });
     for_each_read_option(notes.reading, notes.reading, [&](const char* name, auto& option, auto&) {
       if (file.at("reading").contains(name)) restore(file["reading"][name], option);
     });
@@ -70,8 +70,8 @@ std::optional<VectorNotes> VectorNotes::read(const fs::path& vectors) {
 }
 
 std::string VectorNotes::text() const {
-  Object file{{"format", kFormat}};
-  for_each_field(*this, [&](const char* name, const auto& value) { file[name] = value; });
+  Object file{{"format", kNotesFormat}};
+  for_each_note(*this, [&](const char* name, const auto& value) { file[name] = value; });
   file["reading"] = Object::object();
   for_each_read_option(reading, reading, [&](const char* name, const auto& option, const auto&) {
     if (option) file["reading"][name] = stored(*option);

@@ -52,7 +52,7 @@ fs::path download(std::string_view model, const Settings& settings) {
 }
 
 void convert(std::string_view model, const fs::path& folder, const Settings& settings) {
-  create_folder_whole(folder, "config.json", [&](const fs::path& draft) {
+  create_folder_whole(folder, {"modules.json", "config.json"}, [&](const fs::path& draft) {
     const std::unique_ptr<ModelFiles> files = open_model(model, settings);
     const WholeModel whole(*files, settings);
     for (const Json& module : Json::read_if_any(files->find("modules.json")).items()) {

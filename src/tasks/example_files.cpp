@@ -85,7 +85,9 @@ class ExampleReader {
     try {
       if (!record.has(name) && name.find(',') == std::string::npos) record.json(name);
     } catch (const InputError& missing) {
-      fail<InputError>("{}, here --label-column", missing.what());
+      const std::string_view cause = missing.what();
+      fail<InputError>("{}; name the label's with --label-column",
+                       cause.substr(0, cause.rfind(';')));
     }
     return name;
   }

@@ -17,6 +17,8 @@ constexpr int kFormat = 1;
 constexpr const char* kWork = "training.partial";
 constexpr const char* kState = "state.json";
 constexpr const char* kTeacher = "teacher";
+constexpr const char* kEarlier = "training.earlier";
+constexpr const char* kRecords[] = {"training_log.jsonl", "training_curves.svg"};
 
 // What we or another library would take for a part of the model. Without the first, none loads it.
 constexpr const char* kModelFiles[] = {"config.json",
@@ -49,16 +51,6 @@ bool is_there(const fs::path& path) {
   return fs::exists(fs::symlink_status(path, absent));
 }
 
-// std::filesystem's own exceptions name the paths and the cause.
-template <class Action>
-auto on_disk(const Action& action) {
-  try {
-    return action();
-  } catch (const fs::filesystem_error& error) {
-    throw FileError(error.what());
-  }
-}
-
 std::vector<std::string> names_in(const fs::path& folder) {
   return on_disk([&] {
     std::vector<std::string> names;
@@ -76,6 +68,20 @@ void refuse_model(const fs::path& folder) {
   };
   std::ranges::for_each(kModelFiles, refuse);
   refuse(kVocabulary);
+}
+
+// A model keeps its log and chart for as long as it stays. Once their subfolder is there, even
+// empty, any others are those of a run that did not replace it.
+void set_records_aside(const fs::path& folder) {
+  if (!is_there(folder / kModelFiles[0]) || is_there(folder / kEarlier)) return;
+  const fs::path draft = (folder / kEarlier) += ".partial";
+  make_folder(draft);
+  on_disk([&] {
+    for (const char* name : kRecords) {
+      if (is_there(folder / name)) fs::rename(folder / name, draft / name);
+    }
+    fs::rename(draft, folder / kEarlier);
+  });
 }
 
 File locked(const fs::path& folder) {
@@ -152,6 +158,7 @@ OutputFolder::OutputFolder(fs::path folder, bool overwrite, bool restart)
     fail<InputError>("{} is damaged; give --restart to begin again", path);
   }
   if (!overwrite) refuse_model(folder_);
+  if (!is_there(path)) set_records_aside(folder_);
   if (!saved_) on_disk([&] { return fs::remove(path); });
   make_folder(work_);
   sweep();
@@ -232,6 +239,7 @@ void OutputFolder::complete_publishing(std::size_t step, const std::vector<std::
       }
       fs::rename(model / last, folder_ / last);
     }
+    fs::remove_all(folder_ / kEarlier);
     fs::remove_all(work_);
   });
 }

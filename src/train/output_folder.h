@@ -26,7 +26,8 @@ class OutputFolder {
   /// Throws what the constructor would for a model that is in the way, but writes nothing.
   static void check(const std::filesystem::path& folder, bool overwrite);
 
-  /// If a run was killed as it moved its model into place, this first completes that.
+  /// If a run was killed as it moved its model into place, this first completes that. The log
+  /// and chart of a model that is to be replaced move to another subfolder until it is.
   OutputFolder(std::filesystem::path folder, bool overwrite, bool restart);
   /// Removes the subfolder unless it holds saved work.
   ~OutputFolder();

@@ -7,9 +7,10 @@
 namespace mpnet {
 namespace {
 
+constexpr std::size_t kShownLabels = 8;
+
 std::string data_remark(Task task, const Examples& examples, const TrainingSet& set,
                         const MPNetConfig& config) {
-  constexpr std::size_t kShown = 8;
   const std::string_view form = form_of(task, examples[0]);
   std::string text = counted(examples.size(), "example");
   if (!form.empty()) text += fmt::format(", each {}", form);
@@ -21,7 +22,21 @@ std::string data_remark(Task task, const Examples& examples, const TrainingSet& 
                      task == Task::tag          ? "tags out"
                      : set.loss == Loss::labels ? "any number"
                                                 : "one",
-                     counted(labels.size(), "label"), short_list(labels, kShown));
+                     counted(labels.size(), "label"), short_list(labels, kShownLabels));
+}
+
+// A class with a single example among far larger ones is often a misspelling.
+std::vector<std::string> lone_labels(const TrainingSet& set, const MPNetConfig& config) {
+  constexpr std::size_t kFarLarger = 5;
+  std::vector<std::size_t> counts(config.num_labels);
+  for (const Sample& sample : set.samples) {
+    for (const std::size_t label : sample.targets) ++counts.at(label);
+  }
+  std::vector<std::string> lone;
+  for (std::size_t i = 0; i < counts.size(); ++i) {
+    if (counts[i] == 1 && set.size() >= kFarLarger * counts.size()) lone.push_back(config.label(i));
+  }
+  return lone;
 }
 
 }  // namespace
@@ -37,6 +52,10 @@ std::vector<std::string> remarks_on(Task task, const Examples& examples, const S
       set.corpus ? set.corpus->remark() : data_remark(task, examples, set, start.checkpoint.config),
       fmt::format("{} in batches of up to {}, at a rate of {}", counted(recipe.steps, "step"),
                   batches.size(), rates)};
+  if (task == Task::classify) {
+    if (const auto lone = lone_labels(set, start.checkpoint.config); !lone.empty())
+      remarks.push_back("only one example has the label " + short_list(lone, kShownLabels));
+  }
   if (!start.embedding && !start.new_head && task != Task::distill)
     remarks.emplace_back("training goes on from the model's own head");
   if (task == Task::distill && !start.embedding && start.checkpoint.config.num_labels == 1 &&

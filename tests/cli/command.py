@@ -2,6 +2,7 @@
 
 import json
 import os
+import resource
 import subprocess
 
 import numpy as np
@@ -25,6 +26,17 @@ def mpnet(*arguments, stdin=b"", env=None, status=0, launcher=(), **options):
     result.stdout, result.stderr = result.stdout.decode(), result.stderr.decode(errors="replace")
     assert status in (None, result.returncode), result.stderr
     return result
+
+
+def limit(kind, amount):
+    """A `preexec_fn` that sets one of the resource limits."""
+    return lambda: resource.setrlimit(kind, (amount, amount))
+
+
+def unprivileged():
+    """A launcher under which even root must heed a file's permissions."""
+    dropped = "-dac_override,-dac_read_search"
+    return ["setpriv", "--bounding-set", dropped, "--inh-caps", dropped] * (os.geteuid() == 0)
 
 
 def json_lines(text):

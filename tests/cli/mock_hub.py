@@ -59,6 +59,7 @@ class Hub:
         self.answer = None  # If set, the hub's response to everything.
         self.lost = set()  # Files for which a mirror says a bare 404.
         self.lists_files = True
+        self.list_faults = []  # Each changes one list of files.
         self.url = self.storage_url = None
 
     @contextmanager
@@ -71,12 +72,15 @@ class Hub:
         self.seen.append(Seen(request.command, request.path, headers, on_storage))
 
     def resolve(self, request):
+        if request.path.startswith(f"/{COMMIT}/"):  # The storage, by another name for this port.
+            return self.store(request)
         self.note(request, on_storage=False)
         if self.answer:
             return self.answer
         if request.path.startswith("/api/") and self.lists_files:
             files = [{"rfilename": name} for name in self.commits[request.path[-40:]]]
-            return 200, {}, json.dumps({"siblings": files}).encode()
+            response = 200, {}, json.dumps({"siblings": files}).encode()
+            return self.list_faults.pop(0)(*response) if self.list_faults else response
         repository, _, rest = request.path[1:].partition("/resolve/")
         if repository == "old/name":
             return 307, {"Location": f"/{REPOSITORY}/resolve/{rest}"}, b""

@@ -3,6 +3,7 @@
 import json
 import os
 import pickle
+import resource
 import socket
 import sys
 import time
@@ -11,7 +12,7 @@ from concurrent.futures import ThreadPoolExecutor
 import command
 import pytest
 from checkpoints import TINY
-from command import assert_refused, mpnet
+from command import assert_refused, limit, mpnet, unprivileged
 from huggingface_hub import hf_hub_download, scan_cache_dir
 from mock_hub import COMMIT, REPOSITORY, Hub
 
@@ -43,7 +44,7 @@ def hub(request, monkeypatch, cache):
     with Hub().running() as running:
         monkeypatch.setenv("HF_ENDPOINT", running.url + "/")
         monkeypatch.setenv("HF_HOME", str(cache.parent))
-        monkeypatch.setenv("no_proxy", "127.0.0.1")
+        monkeypatch.setenv("no_proxy", "127.0.0.1,localhost")
         yield running
 
 
@@ -61,7 +62,7 @@ def fetch_with_python(hub, cache, names):
 
 
 def cut_off(status, headers, body):
-    return status, headers | {"Content-Length": len(body)}, body[:1000]
+    return status, headers | {"Content-Length": len(body)}, body[: min(1000, len(body) // 2)]
 
 
 def corrupted(status, headers, body):
@@ -112,14 +113,28 @@ def test_a_stray_404_is_not_taken_for_an_absent_file(hub, expected):
     assert mpnet(*EMBED).stdout == expected
 
 
-def test_a_404_that_cannot_be_checked_is_asked_again_by_download(hub, cache, expected):
-    hub.lost, hub.lists_files = {"modules.json"}, False
+@pytest.mark.parametrize("fault", [cut_off, lambda *response: (503, {"Retry-After": 0}, b"")])
+def test_a_list_that_fails_to_arrive_is_not_taken_for_no_list(hub, fault):
+    hub.lost, hub.list_faults = {"sentence_bert_config.json"}, [fault]
+    assert "lists sentence_bert_config.json" in mpnet(*EMBED, status=1).stderr
+
+
+def test_a_404_that_cannot_be_checked_is_asked_again_by_download(hub, cache):
+    name = "config_sentence_transformers.json"
+    hub.lost, hub.lists_files = {name}, False
     first = mpnet(*EMBED).stdout
     assert mpnet(*EMBED, "--offline").stdout == first
-    assert not list(cache.rglob("modules.json"))  # No marker that would mislead Python.
+    assert not list(cache.rglob(name))  # No marker that would mislead Python.
     hub.lost = set()
     mpnet("download", "tiny")
-    assert mpnet(*EMBED).stdout == expected
+    assert list(cache.rglob(name))
+
+
+def test_a_model_with_a_pooling_module_never_goes_on_without_its_list_of_modules(hub):
+    hub.lost, hub.lists_files = {"modules.json"}, False
+    assert_refused(EMBED, "modules.json", "404")
+    del hub.commits[COMMIT]["1_Pooling/config.json"]
+    assert mpnet(*EMBED).stdout.startswith('{"embedding"')
 
 
 def test_a_wait_is_announced(hub):
@@ -175,6 +190,18 @@ def test_the_token_goes_to_the_hub_alone(hub, cache, source):
 
 
 @pytest.mark.parametrize(
+    "storage", ["http://localhost:{hub}", "//localhost:{hub}", "//127.0.0.1:{other}"]
+)
+def test_the_token_follows_no_redirect_to_another_name_or_port(hub, expected, storage):
+    ours, other = (url.rsplit(":", 1)[1] for url in (hub.url, hub.storage_url))
+    hub.storage_url = storage.format(hub=ours, other=other)
+    onwards = {"Location": f"/{COMMIT}/model.safetensors"}
+    hub.faults = [lambda *response: (307, onwards, b""), cut_off]
+    assert mpnet(*EMBED, env={"HF_TOKEN": "secret"}).stdout == expected
+    assert ["secret" in str(seen) for seen in hub.downloads()] == [False] * 3
+
+
+@pytest.mark.parametrize(
     ("variable", "inside"),
     [("HF_HUB_CACHE", ""), ("HUGGINGFACE_HUB_CACHE", ""), ("XDG_CACHE_HOME", "huggingface/hub")],
 )
@@ -219,6 +246,61 @@ def test_damaged_bytes_never_enter_the_cache(hub, cache):
     assert not [*cache.rglob("model.safetensors"), *cache.rglob("*.incomplete")]
 
 
+@pytest.mark.parametrize("name", ["model.safetensors", "tokenizer.json"])
+def test_download_mends_a_file_that_was_damaged_in_the_cache(hub, cache, expected, name):
+    mpnet(*EMBED)
+    os.truncate(next(cache.rglob(name)), 100)
+    assert_refused(EMBED, name, "cut off")
+    mpnet("download", "tiny")
+    assert mpnet(*EMBED, "--offline").stdout == expected
+
+
+def test_a_download_carries_on_after_a_full_disk(hub, cache, expected):
+    full = limit(resource.RLIMIT_FSIZE, 50_000)
+    assert_refused(EMBED, "too large", "--cache-dir", preexec_fn=full)
+    assert not list(cache.rglob("model.safetensors"))
+    assert mpnet(*EMBED).stdout == expected
+    assert hub.downloads()[-1].headers["range"] == "bytes=50000-"
+
+
+def test_a_read_only_cache_serves_what_it_has(hub, cache, expected):
+    def run(check, *arguments):
+        paths = {path: path.stat().st_mode for path in (cache, *cache.rglob("*"))}
+        for path, mode in paths.items():
+            path.chmod(mode & ~0o222)
+        result = check(*arguments, launcher=unprivileged())
+        for path, mode in paths.items():
+            path.chmod(mode)
+        return result
+
+    cache.mkdir(parents=True)
+    run(assert_refused, EMBED, "Permission denied", "--cache-dir")
+    mpnet("tokenize", "--model", "tiny", "noon")
+    run(assert_refused, EMBED, "Permission denied", "--cache-dir")
+    folder = mpnet("download", "tiny").stdout
+    assert run(mpnet, *EMBED).stdout == expected
+    assert run(mpnet, "download", "tiny").stdout == folder
+
+
+@pytest.mark.parametrize("place", ["shard", "module"])
+def test_no_name_in_a_model_leads_out_of_its_folder(hub, tmp_path, place):
+    files = hub.commits[COMMIT]
+    modules = json.loads(files["modules.json"])
+    if place == "shard":
+        del files["model.safetensors"]
+    for i, name in enumerate(["../" * 5 + "x", f"{tmp_path}/x", "a/../../x", "..\0"]):
+        changed = {"modules.json": [modules[0], modules[1] | {"path": name}]}
+        if place == "shard":
+            changed = {"model.safetensors.index.json": {"weight_map": {"a": name}}}
+        changed = {file: json.dumps(value).encode() for file, value in changed.items()}
+        hub.refs["main"] = commit = f"{i}" * 40
+        hub.commits[commit] = files | changed | {name: WEIGHTS, f"{name}/config.json": b"{}"}
+        for call in (["download", "tiny"], ["convert", "tiny", "-o", tmp_path / "out"]):
+            assert_refused([*call, "--revision", commit], "outside its folder")
+    assert os.listdir(tmp_path) == ["home"]
+    assert not list(tmp_path.rglob("x"))
+
+
 def test_processes_that_download_at_once_share_one_transfer(hub, expected):
     hub.faults = [lambda *response: time.sleep(0.5) or response]
     with ThreadPoolExecutor(4) as pool:
@@ -230,7 +312,8 @@ def test_unknown_models_and_revisions(hub, cache):
     assert_refused(["embed", "--model", "nobody/nothing", "a"], "unknown model nobody/nothing")
     assert_refused(["embed", "--model", "mpnet-base", "a"], "microsoft/mpnet-base")
     assert_refused([*EMBED, "--revision", "v9"], "revision 'v9'")
-    assert_refused([*EMBED, "--revision", "../../x"], "not a revision")
+    for revision in ("../../x", "refs/../../../x", cache / "x"):
+        assert_refused([*EMBED, "--revision", revision], "not a revision")
     assert not cache.exists()
 
 
@@ -241,11 +324,15 @@ def test_unknown_models_and_revisions(hub, cache):
         ((403, {"X-Error-Code": "GatedRepo"}, b""), "gated"),
         ((200, {}, b"<html>Please log in"), "does not answer like a model hub"),
         ((200, {"X-Repo-Commit": COMMIT, "ETag": "../x"}, b"{}"), "does not answer like"),
+        ((200, {"X-Repo-Commit": COMMIT, "ETag": '".."'}, b"{}"), "does not answer like"),
+        ((200, {"X-Repo-Commit": COMMIT, "X-Linked-Etag": "/x"}, b"{}"), "does not answer like"),
+        ((200, {"X-Repo-Commit": "../" + "a" * 37, "ETag": "x"}, b"{}"), "does not answer like"),
     ],
 )
-def test_other_answers(hub, answer, phrase):
+def test_other_answers(hub, cache, answer, phrase):
     hub.answer = answer
     assert_refused(EMBED, phrase)
+    assert not cache.exists()
 
 
 def test_no_network_and_no_cached_copy(hub, no_network):

@@ -12,7 +12,7 @@ import time
 import numpy as np
 import pytest
 from checkpoints import FIXTURES, PROSE, TINY, float16, text_of_length
-from command import BINARY, assert_refused, embed, mpnet, on_texts
+from command import BINARY, assert_refused, embed, limit, mpnet, on_texts
 from heads import SEQUENCE, write_text_model
 
 import mpnet as package
@@ -35,11 +35,11 @@ class Job:
         return {path.name: path.read_bytes() for path in self.output.parent.iterdir()}
 
     def fill_the_disk(self, piped=False, size=200_000):
-        def limit():
-            resource.setrlimit(resource.RLIMIT_FSIZE, (size, size))
-
-        arguments = self.piped if piped else self.arguments
-        assert_refused(arguments, self.output.name, "too large", preexec_fn=limit, stdin=LINES)
+        arguments, full = (
+            self.piped if piped else self.arguments,
+            limit(resource.RLIMIT_FSIZE, size),
+        )
+        assert_refused(arguments, self.output.name, "too large", preexec_fn=full, stdin=LINES)
         assert self.rows_saved() > 0
 
     def rows_saved(self):
@@ -102,10 +102,11 @@ def test_kills_at_random_moments_change_no_byte(tmp_path):
     assert job.output.read_bytes() == (tmp_path / "clean.npy").read_bytes()
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGKILL])
 def test_a_signal_while_a_pipe_is_silent(job, tmp_path, number):
     options = {"stdin": subprocess.PIPE, "stderr": subprocess.PIPE, "bufsize": 0}
-    with subprocess.Popen([BINARY, *job.piped], **options) as process:
+    heeding = ["env", "--default-signal", BINARY]  # The tests may run under nohup.
+    with subprocess.Popen([*heeding, *job.piped], **options) as process:
         for line in LINES.splitlines(keepends=True):
             process.stdin.write(line)
             time.sleep(0.01)
