@@ -1,15 +1,19 @@
 find_package(GTest REQUIRED)
 find_package(rapidcheck REQUIRED)
 
+set(tiny_model ${CMAKE_CURRENT_SOURCE_DIR}/fixtures/tiny)
+
 add_subdirectory(ops)
+if(MPNET_BUILD_SERVER)
+  add_subdirectory(fuzz)
+endif()
 
 add_executable(mpnet_unit_tests
   unit/base_test.cpp unit/batching_test.cpp unit/models_test.cpp unit/pretraining_test.cpp
   unit/text_embedding_test.cpp unit/thread_pool_test.cpp unit/tokenizer_test.cpp
   unit/training_test.cpp unit/vectors_test.cpp)
 target_include_directories(mpnet_unit_tests PRIVATE ${PROJECT_SOURCE_DIR}/src)
-target_compile_definitions(mpnet_unit_tests PRIVATE
-  MPNET_TINY_MODEL="${CMAKE_CURRENT_SOURCE_DIR}/fixtures/tiny")
+target_compile_definitions(mpnet_unit_tests PRIVATE MPNET_TINY_MODEL="${tiny_model}")
 target_compile_options(mpnet_unit_tests PRIVATE -O1)
 target_link_libraries(mpnet_unit_tests PRIVATE
   mpnet::mpnet mpnet_warnings fmt::fmt GTest::gmock_main rapidcheck)

@@ -1,0 +1,13 @@
+add_executable(mpnet_fuzz fuzz.cpp input.cpp model_readers.cpp request_reader.cpp table_readers.cpp)
+target_include_directories(mpnet_fuzz PRIVATE ${PROJECT_SOURCE_DIR}/src)
+target_include_directories(mpnet_fuzz SYSTEM PRIVATE ${MPNET_BOOST_HEADERS})
+target_compile_definitions(mpnet_fuzz PRIVATE MPNET_TINY_MODEL="${tiny_model}")
+target_link_libraries(mpnet_fuzz PRIVATE mpnet_server mpnet_warnings)
+
+if(CMAKE_CXX_FLAGS MATCHES "fuzzer-no-link")
+  target_sources(mpnet_fuzz PRIVATE mutator.cpp)
+  target_link_options(mpnet_fuzz PRIVATE -fsanitize=fuzzer)
+else()
+  target_sources(mpnet_fuzz PRIVATE replay.cpp)
+  target_compile_options(mpnet_fuzz PRIVATE -O0)
+endif()
