@@ -39,8 +39,12 @@ def processor() -> str:
     )
 
 
+def markdown_row(cells: list[str]) -> str:
+    return f"| {' | '.join(cells)} |"
+
+
 def markdown(header: list[str], rows: list[list[str]]) -> str:
-    return "\n".join(f"| {' | '.join(row)} |" for row in [header, ["---"] * len(header), *rows])
+    return "\n".join(map(markdown_row, [header, ["---"] * len(header), *rows]))
 
 
 def table(results: list[Result]) -> str:

@@ -90,6 +90,22 @@ def making_small(task: str, folder: Path, records: list[Any]) -> Steps:
     return student.model, [partial(student.loss, batch, 0) for batch in batches]
 
 
+def optimizer_for(model: Any) -> Any:
+    import torch
+
+    return torch.optim.AdamW(model.parameters(), lr=1e-5, fused=True)
+
+
+def run_epoch(model: Any, optimizer: Any, losses: list[Callable[[], Any]]) -> None:
+    import torch
+
+    for loss in losses:
+        loss().backward()
+        torch.nn.utils.clip_grad_norm_(model.parameters(), 1)
+        optimizer.step()
+        optimizer.zero_grad()
+
+
 def pytorch(task: str, folder: Path, threads: int) -> None:
     import torch
 
@@ -100,12 +116,8 @@ def pytorch(task: str, folder: Path, threads: int) -> None:
             records = [json.loads(line) for line in path.read_text().splitlines()]
             prepare = classifying if task == "classify" else partial(making_small, task)
             model, losses = prepare(folder, records)
-            optimizer = torch.optim.AdamW(model.parameters(), lr=1e-5, fused=True)
-        for loss in losses:
-            loss().backward()
-            torch.nn.utils.clip_grad_norm_(model.parameters(), 1)
-            optimizer.step()
-            optimizer.zero_grad()
+            optimizer = optimizer_for(model)
+        run_epoch(model, optimizer, losses)
 
 
 if __name__ == "__main__":
