@@ -13,5 +13,6 @@ dependencies:
   - libmd
   - libutf8proc
   - nlohmann_json
+  - tsl_robin_map  # For its licence: nanobind has a copy of the code, but not of that.
   - xxhash
   - zlib

@@ -22,8 +22,15 @@ MODELS = {
     "chooser": (CHOICE, 1),
     "masked-lm": (MLM, 2),
 }
-# What runs this test, what the fixture `served` runs, and what test_installs.py runs.
-SETTING_UP = ("scripts/test", "scripts/mpnet serve", "sudo apt-get", "pip install", "cmake -S")
+# What runs this test, what the fixture `served` or test_installs.py runs, and what needs a daemon.
+SETTING_UP = (
+    "scripts/test",
+    "scripts/mpnet serve",
+    "sudo apt-get",
+    "pip install",
+    "cmake -S",
+    "docker",
+)
 
 
 def blocks(page):
@@ -83,7 +90,7 @@ def served(real_model):
 
 def test_every_example_is_of_a_kind_that_is_run():
     kinds = {kind for page in PAGES for kind, _ in blocks(page)}
-    assert kinds == {"sh", "python", "cpp", "cmake"}
+    assert kinds == {"sh", "python", "cpp", "cmake", "text"}
 
 
 @pytest.mark.parametrize("codes", examples("sh"))
