@@ -100,8 +100,9 @@ configure() {
 # build_targets PRESET TARGET...: installs $build_packages, then builds. A tree that the tests have
 # configured stays so, which saves compiling everything twice.
 build_targets() {
-  local preset=$1
+  local preset=$1 folder=$build
   shift
+  [[ $preset == release || $preset == dev ]] || folder=$build/$preset
   mkdir -p "$build"
   exec 9>"$build/.lock"
   flock 9
@@ -110,7 +111,7 @@ build_targets() {
     configure "$preset"
   fi
   say "building $*"
-  ninja -C "$build" "$@"
+  ninja -C "$folder" "$@"
   exec 9>&-
 } >&2 </dev/null
 
@@ -134,11 +135,12 @@ test_environment() {
     pip install --quiet --no-deps 'keybert~=0.9.0' >&2
 }
 
+# build_for_tests PRESET TARGET...
 build_for_tests() {
   build_packages+=(ccache curl libgtest-dev libgmock-dev librapidcheck-dev libsimde-dev)
   if [[ $(uname -m) == x86_64 ]]; then
     build_packages+=(g++-aarch64-linux-gnu qemu-user)
   fi
   test_environment
-  build_targets dev "$@"
+  build_targets "$@"
 }

@@ -1,7 +1,7 @@
 # The Python package runs the same commands, with its own way of reaching the hub.
 add_library(mpnet_commands STATIC
   checkpoints.cpp classify.cpp console.cpp embed.cpp evaluate.cpp extract.cpp flags.cpp job.cpp
-  report.cpp run.cpp search.cpp serve.cpp similarity.cpp spreadsheet.cpp texts.cpp tokenize.cpp
+  process.cpp report.cpp run.cpp search.cpp serve.cpp similarity.cpp spreadsheet.cpp texts.cpp tokenize.cpp
   train.cpp verify.cpp)
 target_include_directories(mpnet_commands PUBLIC ${PROJECT_SOURCE_DIR}/apps)
 target_link_libraries(mpnet_commands PUBLIC mpnet::mpnet

@@ -26,6 +26,7 @@ Table choice_table(const Arguments& arguments) {
 void show_labels(const TextClassifier& model, std::span<const Scored> chosen, const Row& row,
                  Lines& lines) {
   if (!lines.json()) {
+    lines.start_plain(row);
     for (const Scored& label : chosen) {
       lines.add_plain(fmt::format("{}{}\t{:.4f}", &label == chosen.data() ? "" : "\t",
                                   printable(model.labels()[label.index]), label.score));
@@ -55,6 +56,7 @@ void show_choice(const std::vector<std::vector<float>>& probabilities, std::size
   const auto choices = std::span(row.texts).subspan(1);
   if (lines.json()) return lines.add(row.id, choice_json(probabilities[i], choices));
   const auto [index, score] = top_k(probabilities[i], 1)[0];
+  lines.start_plain(row);
   lines.add_plain(fmt::format("{}\t{:.4f}\t{}\n", index, score, printable(choices[index])));
 }
 
@@ -98,7 +100,8 @@ void rerank(const Arguments& arguments) {
     if (lines.json()) {
       lines.add(rows[index].id, {{"index", index}, {"score", shortest(score)}, {"text", text}});
     } else {
-      lines.add_plain(fmt::format("{}\t{:.4f}\t{}\n", index, score, printable(text)));
+      lines.start_plain(rows[index], index);
+      lines.add_plain(fmt::format("{:.4f}\t{}\n", score, printable(text)));
     }
   }
   results.finish();

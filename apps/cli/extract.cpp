@@ -1,5 +1,5 @@
 // The commands that point into a text: tag, answer and fill-mask. Their plain lines start with the
-// input's index, since an input may have any number of them.
+// input's index or id, since an input may have any number of them.
 
 #include <fmt/format.h>
 
@@ -9,10 +9,9 @@
 namespace mpnet::cli {
 namespace {
 
-std::string plain_line(std::size_t input, const TextSpan& span, float score,
-                       std::string_view fields) {
-  return fmt::format("{}\t{}-{}\t{:.4f}\t{}\n", input, span.characters.begin, span.characters.end,
-                     score, fields);
+std::string plain_span(const TextSpan& span, float score, std::string_view fields) {
+  return fmt::format("{}-{}\t{:.4f}\t{}\n", span.characters.begin, span.characters.end, score,
+                     fields);
 }
 
 // A row is a question and its context.
@@ -40,17 +39,19 @@ Table question_table(const Arguments& arguments) {
 void show_entities(const std::vector<std::vector<Entity>>& found, std::size_t i, const Row& row,
                    std::size_t number, Lines& lines) {
   if (lines.json()) return lines.add(row.id, entities_json(found[i]));
-  for (const auto& [label, score, span] : found[i])
-    lines.add_plain(
-        plain_line(number, span, score, printable(label) + '\t' + printable(span.text)));
+  for (const auto& [label, score, span] : found[i]) {
+    lines.start_plain(row, number);
+    lines.add_plain(plain_span(span, score, printable(label) + '\t' + printable(span.text)));
+  }
 }
 
 void show_answers(const std::vector<std::vector<Answer>>& found, std::size_t i, const Row& row,
                   std::size_t number, Lines& lines) {
   if (lines.json()) return lines.add(row.id, answers_json(found[i]));
   for (const auto& [span, score] : found[i]) {
-    lines.add_plain(span ? plain_line(number, *span, score, printable(span->text))
-                         : fmt::format("{}\t-\t{:.4f}\t(no answer)\n", number, score));
+    lines.start_plain(row, number);
+    lines.add_plain(span ? plain_span(*span, score, printable(span->text))
+                         : fmt::format("-\t{:.4f}\t(no answer)\n", score));
   }
 }
 
@@ -58,8 +59,10 @@ void show_masks(const std::vector<std::vector<MaskFill>>& found, std::size_t i, 
                 std::size_t number, Lines& lines) {
   if (lines.json()) return lines.add(row.id, masks_json(found[i]));
   for (const MaskFill& fill : found[i]) {
-    for (const MaskFill::Candidate& candidate : fill.candidates)
-      lines.add_plain(plain_line(number, fill.mask, candidate.score, printable(candidate.text)));
+    for (const MaskFill::Candidate& candidate : fill.candidates) {
+      lines.start_plain(row, number);
+      lines.add_plain(plain_span(fill.mask, candidate.score, printable(candidate.text)));
+    }
   }
 }
 

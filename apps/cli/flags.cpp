@@ -75,6 +75,15 @@ std::string describe_surplus(const CLI::App& app) {
   return "there is no flag " + name + suggestion(name, known);
 }
 
+std::string describe_missing(const CLI::App& app) {
+  for (const CLI::App* command : app.get_subcommands()) {
+    for (const CLI::Option* option : command->get_options()) {
+      if (option->get_required() && option->empty()) return ": " + option->get_description();
+    }
+  }
+  return "";
+}
+
 }  // namespace
 
 int parse_and_run(CLI::App& app, std::vector<std::string> words) {
@@ -89,6 +98,8 @@ int parse_and_run(CLI::App& app, std::vector<std::string> words) {
     return app.exit(request);
   } catch (const CLI::ExtrasError&) {
     throw UsageError(describe_surplus(app));
+  } catch (const CLI::RequiredError& error) {
+    throw UsageError(error.what() + describe_missing(app));
   } catch (const CLI::ParseError& error) {
     std::string message = error.what();
     std::erase(message, kShield);

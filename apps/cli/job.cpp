@@ -47,6 +47,8 @@ void Job::run(const std::function<JobProgress(const FileJob&)>& work,
   if (job_.output() != "-") catch_interruptions();
   const JobProgress done = work(job_);
   report_truncation(done.truncated, done.texts, max_length);
+  if (done.truncated > 0 && arguments_.command == "embed" && job_.output() != "-")
+    note("to keep the whole of each text, give --chunks");
   std::ranges::for_each(done.remarks, note);
   if (done.texts == 0) note("the input has no records");
   if (done.empty == 0 || job_.input().rows) return;

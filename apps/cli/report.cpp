@@ -51,6 +51,14 @@ void Lines::add_json(std::string_view id, std::string_view line) {
   out_ += line.substr(1);
 }
 
+void Lines::start_plain(const Row& row, std::optional<std::size_t> number) {
+  if (shows_ids_) {
+    out_ += printable(plain_id(row.id)) + '\t';
+  } else if (number) {
+    out_ += fmt::format("{}\t", *number);
+  }
+}
+
 std::string output_extension(const Arguments& arguments) {
   std::string extension = std::filesystem::path(arguments.output.value_or("")).extension();
   for (char& c : extension) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));

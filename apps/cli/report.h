@@ -35,7 +35,9 @@ std::string evaluation_report(const Evaluation& evaluation, bool json, JsonObjec
 class Lines {
  public:
   Lines(const Arguments& arguments, std::string& out)
-      : json_(arguments.json || arguments.output), out_(out) {}
+      : json_(arguments.json || arguments.output),
+        shows_ids_(arguments.reading.id_column.has_value()),
+        out_(out) {}
 
   bool json() const { return json_; }
 
@@ -43,10 +45,13 @@ class Lines {
   void add(std::string_view id, const JsonObject& object) { add_json(id, json_line(object)); }
   void add_json(std::string_view id, std::string_view line);
   void add_plain(std::string_view lines) { out_ += lines; }
+  /// Starts a plain line with the row's id if --id-column asks for it, or else with any `number`.
+  void start_plain(const Row& row, std::optional<std::size_t> number = {});
   std::string& text() { return out_; }  ///< For another form.
 
  private:
   bool json_;
+  bool shows_ids_;
   std::string& out_;
 };
 

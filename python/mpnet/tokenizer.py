@@ -129,7 +129,9 @@ class MPNetTokenizer:
         }:
             path = pathlib.Path(folder, "tokenizer_config.json")
             fields = json.loads(path.read_bytes()) if path.exists() else {}
-            path.write_text(json.dumps(fields | changed, indent=2) + "\n")
+            draft = path.with_suffix(".partial")
+            draft.write_text(json.dumps(fields | changed, indent=2) + "\n")
+            draft.replace(path)
 
     def __call__(
         self,

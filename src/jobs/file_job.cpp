@@ -24,6 +24,13 @@ void refuse_to_overwrite(const Table& input, const fs::path& output,
   }
 }
 
+// An empty input is most often a pipe whose writer has failed.
+void refuse_to_empty(const fs::path& output, const Work& work, const std::string& input) {
+  if (is_streamed(output) || !fs::exists(output) || fs::file_size(output) <= work.header_size)
+    return;
+  fail<InputError>("{} has no records, so {} keeps its earlier results", input, output.string());
+}
+
 [[noreturn]] void fail_for_row(const std::string& file, const Row& row, const ItemError& error) {
   if (row.line == 0) throw error;
   fail<InputError>("{}, line {}: {}", file, row.line, error.cause);
@@ -211,6 +218,7 @@ JobProgress FileJob::run(const Work& work) const {
           rows, [](const Row& row) { return !row.texts.empty() && trimmed(row.texts[0]).empty(); });
       writer.start(std::move(rows), std::move(writing), done);
     }
+    if (done.texts == 0) refuse_to_empty(output_, work, name);
     writer.finish(groups.reader().hash(), name);
   } catch (...) {
     writer.salvage();

@@ -129,6 +129,9 @@ class VectorIndex::State {
           };
           hit = {number(0), hit.score, Offsets{number(1), number(2)}, row.id};
         });
+    if (const auto now = VectorNotes::read(resolve_output(path));
+        !now || !notes || now->text() != notes->text())
+      fail<InputError>("{} has been replaced since it was opened; open it again", path.string());
     if (rows != stored.vectors.rows())
       fail<InputError>("{} does not have a line for each vector; embed again", reader.name());
   }

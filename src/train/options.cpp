@@ -49,6 +49,8 @@ void check_options(Task task, const TrainOptions& options) {
   const int students = int{options.layers.has_value()} + int{!options.kept_layers.empty()} +
                        int{options.student.has_value()} + int{options.config.has_value()};
   if (students > 1) fail<InputError>("a student comes from only one of layers, config and student");
+  if (options.freeze_encoder && options.learning_rate && options.head_learning_rate)
+    fail<InputError>("a frozen encoder leaves one learning rate, the head's; give only one");
   if (options.freeze_encoder && (task == embed || task == mlm || takes_corpus(task))) {
     fail<InputError>("{} trains the encoder's own weights, so they cannot be frozen",
                      to_string(task));

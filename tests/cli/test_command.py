@@ -107,6 +107,37 @@ def test_a_wrong_call(arguments):
     assert_refused(arguments, "--help", status=2)
 
 
+@pytest.mark.parametrize(
+    ("arguments", "phrase"),
+    [
+        (["embde"], "did you mean embed?"),
+        (["embed", "--modle=a"], "did you mean --model?"),
+        (["train"], "classify, regress"),
+        (["embed", __file__], "read it with -i"),
+    ],
+)
+def test_a_slip_is_told_its_remedy(arguments, phrase):
+    assert_refused(arguments, phrase, status=2)
+
+
+def test_help_is_a_command_too():
+    assert mpnet("help", "train").stdout == mpnet("train", "--help").stdout
+
+
+def test_a_files_name_is_a_text_after_two_dashes():
+    assert mpnet("tokenize", "-m", TINY, "--", __file__).stdout
+
+
+@pytest.mark.parametrize("name", ["out.npy", "out.jsonl"])
+def test_an_empty_input_does_not_replace_results(tmp_path, name):
+    job = ["embed", "-m", TINY, "-o", tmp_path / name]
+    for stdin in (b"", b"", b"a"):
+        mpnet(*job, stdin=stdin)
+    before = {path: path.read_bytes() for path in tmp_path.iterdir()}
+    assert_refused(job, "keeps its earlier results")
+    assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
+
+
 @pytest.mark.parametrize("variable", ["MPNET_ISA", "MPNET_NUM_THREADS"])
 def test_a_wrong_environment_variable(variable):
     assert_refused([*EMBED, "a"], variable, "fast", env={variable: "fast"})

@@ -58,6 +58,8 @@ def files(real_model, tmp_path_factory):
     for name in ("queries", "corpus"):
         records = [{"id": i, "title": "", "text": text} for i, text in enumerate(TEXTS)]
         write_records(folder / f"{name}.jsonl", records)
+    (folder / "notes").mkdir()
+    (folder / "notes/ferry.md").write_text("\n".join(TEXTS))
     (folder / "tickets.csv").write_text("ticket,subject,body\n1,Late,My card has not arrived.\n")
     for name in ("train", "dev"):
         (folder / f"{name}.csv").write_text("text,label\nMy card is late.,card\nA fee!,fee\n")

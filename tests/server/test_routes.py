@@ -143,13 +143,14 @@ def test_predict(tmp_path):
         assert_predicts(server, model, [*mixed, [LONG]], raw_scores=True)
         [lone, pair] = server.post("/predict", {"inputs": [["a"], ["a", "b"]]}).value
         assert server.post("/", {"inputs": "a"}).value == lone
+        assert server.post("/predict", {"inputs": "a", "top_k": 2}).value == lone[:2]
         assert server.post("/predict", {"inputs": ["a", "b"]}).value == pair
         assert server.get("/info").value["model_type"]["classifier"]["label2id"]["class 2"] == 2
         server.post("/predict", {"inputs": ["a", "b", "c"]}).assert_refused(
             422, "a batch of texts is"
         )
         server.post("/rerank", {"query": "a", "texts": ["b"]}).assert_refused(424, "3 labels")
-        server.post("/v1/embeddings", {"input": "a"}).assert_refused(400, "classify", "--task")
+        server.post("/v1/embeddings", {"input": "a"}).assert_refused(400, "--task", "use /predict")
 
 
 def test_predict_with_setfit(tmp_path):
