@@ -38,6 +38,7 @@ if TYPE_CHECKING:
 # A block is what a killed worker repeats: some 20 seconds of one core's work.
 _BLOCK_BYTES = 1 << 18
 _ROWS_A_FILE = 50_000
+_ROWS_A_GPU_BATCH = 4096  # Ray demands a number. The model cuts them up by its budget of tokens.
 
 
 class _Embedder:
@@ -178,6 +179,7 @@ def embed_dataset(
         records.map_batches(read_files, **reading).map_batches(  # type: ignore[arg-type]
             _Embedder,
             fn_constructor_args=(os.fspath(name), revision, settings),
+            batch_size=_ROWS_A_GPU_BATCH if gpus else None,
             batch_format="pyarrow",
             num_cpus=cpus_per_worker,
             num_gpus=gpus,

@@ -61,7 +61,8 @@ def test_paths_that_cannot_be_used(tmp_path):
     source = tmp_path / "a.jsonl"
     source.write_text(RECORDS, encoding="utf-8")
     assert_refused([*EMBED, "-i", tmp_path / "absent.txt"], "absent.txt", "No such file")
-    assert_refused([*EMBED, "-i", tmp_path], "Is a directory")
+    assert_refused([*EMBED, "-i", tmp_path], "no .txt, .md or .rst file")
+    assert_refused(["tokenize", "--pair", "-m", TINY, "-i", tmp_path], "Is a directory")
     assert_refused([*EMBED, "a", "-o", tmp_path / "absent/a.npy"], "absent/a.npy", "No such file")
     assert_refused([*EMBED, "a", "-o", tmp_path / "a.csv"], ".npy or .jsonl")
     assert_refused([*EMBED, "-i", source, "-o", source], "overwrite")

@@ -36,7 +36,7 @@ def test_a_markdown_file_is_one_record_unless_a_format_is_given(folder):
 def test_a_hit_names_its_file_and_a_changed_folder_is_refused(folder, tmp_path):
     vectors = tmp_path / "docs.npy"
     mpnet("embed", "-m", TINY, "-i", folder, "--chunks", "-o", vectors)
-    search = ["search", DOCUMENTS["b/c.MD"], "--vectors", vectors, "--top-k=1"]
+    search = ["search", DOCUMENTS["b/c.MD"], "--vectors", vectors, "--top-k=1", "--prompt="]
     assert mpnet(*search).stdout == "b/c.MD\t1.0000\t0-12\n"
     (folder / "a.txt").write_text("changed")
     assert_refused([*search, "-i", folder], "has changed")

@@ -361,7 +361,7 @@ def test_results_go_to_a_file_but_never_over_the_input(tmp_path):
     assert mpnet("classify", "-m", model, *TEXTS, "-o", path).stdout == ""
     assert json_lines(path.read_text()) == on_texts("classify", model, TEXTS)
     assert_refused(["classify", "-m", model, "-i", path, "-o", path], "overwrite")
-    assert_refused(["classify", "-m", model, "a", "-o", tmp_path / "out.csv"], ".jsonl", status=2)
+    assert_refused(["classify", "-m", model, "a", "-o", tmp_path / "out.tsv"], ".jsonl", status=2)
 
 
 def test_a_plain_result_stays_on_its_line(tmp_path):
