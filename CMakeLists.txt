@@ -22,6 +22,12 @@ endif()
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+# Each target is one translation unit, which takes a third of the time. So its files must not give
+# two private things the same name.
+if(NOT DEFINED CMAKE_UNITY_BUILD)
+  set(CMAKE_UNITY_BUILD ON)
+  set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
+endif()
 
 include(cmake/Dependencies.cmake)
 include(cmake/Layers.cmake)
@@ -29,6 +35,8 @@ include(cmake/Layers.cmake)
 add_library(mpnet_warnings INTERFACE)
 target_compile_options(mpnet_warnings INTERFACE -Wall -Wextra -Wpedantic -Wnon-virtual-dtor
                                                 $<$<BOOL:${MPNET_WERROR}>:-Werror>)
+# In a unity build, GCC takes each source file for a header.
+target_compile_options(mpnet_warnings INTERFACE $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
 
 add_subdirectory(src)
 if(MPNET_BUILD_CLI OR MPNET_BUILD_PYTHON)

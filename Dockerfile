@@ -3,7 +3,7 @@ FROM debian:12-slim AS build
 COPY . /src
 RUN apt-get update && apt-get install -y --no-install-recommends \
     $(cat /src/cmake/packages.txt) cmake ninja-build libcurl4-openssl-dev
-RUN cmake -S /src -B /build -G Ninja -DCMAKE_UNITY_BUILD=ON && cmake --build /build
+RUN cmake -S /src -B /build -G Ninja && cmake --build /build
 # These libraries are compiled into the command, so their licences go with it.
 RUN mkdir /notices && cp /src/LICENSE /src/THIRD_PARTY.md /notices && \
     for package in libboost1.74-dev libcli11-dev libxxhash-dev nlohmann-json3-dev; do \

@@ -63,6 +63,11 @@ mpnet_layer(backends/cpu
 # Sums are floats or integers in the same words. A compiler that fused multiplications and additions
 # in one copy of a loop but not in another would make a row's bits depend on its place in a batch.
 target_compile_options(mpnet_cpu PRIVATE -fno-strict-aliasing -ffp-contract=off ${processor_options})
+if(CMAKE_CXX_FLAGS MATCHES "sanitize=address")
+  # These checks would keep every vector in memory. Bounds and arithmetic are still checked.
+  target_compile_options(mpnet_cpu PRIVATE -O2 -fno-sanitize-address-use-after-scope
+                         -fno-sanitize=alignment,null,object-size,pointer-overflow,vptr)
+endif()
 # Each kernel's file compiles the same headers for another instruction set.
 set_target_properties(mpnet_cpu PROPERTIES UNITY_BUILD OFF)
 

@@ -1,16 +1,34 @@
 import os
+import signal
+import sys
 from pathlib import Path
 
 import pytest
 from checkpoints import Checkpoint
-from command import mpnet
+from command import BINARY, mpnet
 
-from public_data import DATA
+from public_data import DATA, ROOT
+
+sys.path.append(str(ROOT / "build/python"))  # Last, so that PYTHONPATH may name another build.
+signal.signal(signal.SIGINT, signal.default_int_handler)  # A shell's background job ignores it.
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if {"real_model", "public_data"} & set(item.fixturenames):
+            item.add_marker("published")
 
 
 @pytest.fixture
 def model(tmp_path):
     return Checkpoint(tmp_path / "model")
+
+
+@pytest.fixture(scope="session")
+def unsanitized():
+    if b"san_init" in Path(BINARY).read_bytes():
+        pytest.skip("a sanitizer's own memory hides the program's")
 
 
 @pytest.fixture(scope="session")

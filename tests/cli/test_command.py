@@ -12,8 +12,6 @@ import pytest
 from checkpoints import TINY, text_of_length
 from command import BINARY, assert_refused, embed, json_lines, mpnet
 
-from public_data import ROOT
-
 EMBED = ("embed", "--model", TINY)
 TEXTS = ["the ferry", "", "é 渡", "noon"]
 LINES = "\n".join(TEXTS)
@@ -157,8 +155,3 @@ def test_a_terminal_gets_an_abridged_vector(vectors):
     assert line.startswith(f"[{vectors[0, 0]: .6f}, ")
     assert line.count(",") == 6
     assert "(24 values)" in line
-
-
-def test_the_launcher_is_silent_once_built():
-    result = subprocess.run([ROOT / "scripts/mpnet", "--version"], capture_output=True, check=True)
-    assert (result.stdout.decode(), result.stderr) == (mpnet("--version").stdout, b"")

@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -27,7 +28,7 @@ from serving import Server
 import mpnet as package
 from public_data import ROOT, cosines
 
-STAND_IN = ROOT / "build/bin/libmpnet_stand_in_gpu.so"
+STAND_IN = Path(BINARY).with_name("libmpnet_stand_in_gpu.so")
 REAL = "MPNET_TEST_GPU" in os.environ
 CUDA = ("--device", "cuda")
 EXACT = (*CUDA, "--compute-type", "float32")

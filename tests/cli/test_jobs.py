@@ -217,6 +217,7 @@ def test_no_file_of_the_job_overwrites_the_input(tmp_path, name):
     assert os.listdir(tmp_path) == [name]
 
 
+@pytest.mark.usefixtures("unsanitized")
 def test_memory_does_not_grow_with_the_corpus(tmp_path):
     def peak_kilobytes(copies):
         (tmp_path / "in.jsonl").write_bytes(LINES * copies)

@@ -191,11 +191,9 @@ def test_notes_never_go_into_an_output(folder):
     assert (folder / "out.jsonl").read_text() == mpnet(*EMBED, stdin=lines).stdout
 
 
+@pytest.mark.usefixtures("unsanitized")
 @pytest.mark.parametrize("writer", ["vectors", "convert", "distill"])
 def test_a_cap_on_memory(folder, writer):
-    with open(BINARY, "rb") as binary:
-        if b"__sanitizer" in (code := binary.read()) or b"san_init" in code:
-            pytest.skip("a sanitizer needs more address space than any cap leaves")
     before, failures = files_in(folder), 0
     for megabytes in range(16, 1024, 2):
         options = {"status": None, "preexec_fn": limit(resource.RLIMIT_AS, megabytes << 20)}

@@ -94,6 +94,7 @@ def test_a_corpus_may_come_through_a_pipe(files):
     assert sorted(path.name for path in corpus.parent.iterdir()) == ["a.txt", "out", "piped"]
 
 
+@pytest.mark.usefixtures("unsanitized")
 def test_memory_does_not_grow_with_the_corpus(tmp_path):
     def peak_kilobytes(copies):
         (tmp_path / "a.txt").write_text(f"{PROSE}\n" * copies)

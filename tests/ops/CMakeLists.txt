@@ -11,8 +11,9 @@ target_link_libraries(mpnet_ops_tests PRIVATE
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
   add_library(mpnet_emulated_kernels OBJECT emulated/products.cpp emulated/rows.cpp)
   target_include_directories(mpnet_emulated_kernels PRIVATE ${PROJECT_SOURCE_DIR}/src)
+  # Sums must wrap, as the instructions' do. With the sanitizers these files take minutes to compile.
   target_compile_options(mpnet_emulated_kernels PRIVATE
-    -O1 -fno-strict-aliasing -ffp-contract=off -Wno-psabi)
+    -O1 -fno-strict-aliasing -ffp-contract=off -fwrapv -fno-sanitize=all -Wno-psabi)
   target_link_libraries(mpnet_emulated_kernels PRIVATE mpnet_cpu mpnet_warnings hwy::hwy)
   set_target_properties(mpnet_emulated_kernels PROPERTIES UNITY_BUILD OFF)
   target_link_libraries(mpnet_ops_tests PRIVATE mpnet_emulated_kernels)

@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+import subprocess
 import sys
 
 import pytest
@@ -90,3 +91,8 @@ def test_without_the_set_up_pip_prints_its_line(run, git_url, environment, lack)
     output = run(environment / "pip", "install", f"git+{git_url}", env=os.environ | lack, status=1)
     assert SET_UP in output
     assert "Building CXX" not in output
+
+
+def test_the_launcher_is_silent_once_built():
+    result = subprocess.run([ROOT / "scripts/mpnet", "--version"], capture_output=True, check=True)
+    assert (result.stdout.decode(), result.stderr) == (mpnet("--version").stdout, b"")

@@ -6,13 +6,13 @@ import sys
 import textwrap
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import pytest
 from checkpoints import TINY, text_of_length
 
 import mpnet
-from public_data import ROOT
 
 TEXTS = [text_of_length(n) for n in range(2, 200)]
 PRELUDE = f"""
@@ -27,7 +27,7 @@ def run(code):
     """What the code prints, in an interpreter that must end cleanly."""
     result = subprocess.run(
         [sys.executable, "-c", PRELUDE + textwrap.dedent(code)],
-        env=os.environ | {"PYTHONPATH": str(ROOT / "build/python")},
+        env=os.environ | {"PYTHONPATH": str(Path(mpnet.__file__).parents[1])},
         capture_output=True,
         text=True,
         timeout=120,
