@@ -1,4 +1,4 @@
-cmake_minimum_required(VERSION 3.25)
+cmake_minimum_required(VERSION 4.4)
 project(mpnet VERSION 0.1.0 LANGUAGES NONE DESCRIPTION "MPNet in C++")
 
 option(MPNET_BUILD_CLI "Build the mpnet command" ${PROJECT_IS_TOP_LEVEL})

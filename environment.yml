@@ -3,9 +3,9 @@ channels:
   - conda-forge
   - nodefaults
 dependencies:
-  - cxx-compiler
+  - gxx=16
   - binutils
-  - cmake>=3.25
+  - cmake>=4.4
   - ninja
   - pkg-config
   - cli11

@@ -76,7 +76,7 @@ double seconds_of(const Probe& probe, std::size_t threads) {
 double measure_peak(std::string_view instruction_set, ComputeType type, std::size_t threads) {
   const std::string word = std::string(" ").append(instruction_set).append(" ");
   for (const Probe& probe : kProbes) {
-    if (probe.type != type || probe.instruction_sets.find(word) == std::string_view::npos) continue;
+    if (probe.type != type || !probe.instruction_sets.contains(word)) continue;
     double best = seconds_of(probe, threads);
     for (int attempt = 0; attempt < 10; ++attempt)
       best = std::min(best, seconds_of(probe, threads));

@@ -8,7 +8,7 @@ endif()
 function(mpnet_require found name)
   if(NOT ${found})
     message(FATAL_ERROR
-      "mpnet.cpp needs ${name}, which was not found. On Debian 12, Ubuntu 24.04 or later, run\n"
+      "mpnet.cpp needs ${name}, which was not found. Its libraries are, on Debian 12 or later,\n"
       "  sudo apt-get install ${packages}\n"
       "Elsewhere, install the same libraries with your package manager.")
   endif()
@@ -25,8 +25,13 @@ check_language(CXX)
 if(NOT CMAKE_CXX_COMPILER)
   unset(CMAKE_CXX_COMPILER CACHE)  # So that the next attempt looks again.
 endif()
-mpnet_require(CMAKE_CXX_COMPILER "a C++ compiler")
+mpnet_require(CMAKE_CXX_COMPILER "GCC 16")
 enable_language(CXX)
+
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 16)
+  message(FATAL_ERROR "mpnet.cpp needs GCC 16, but ${CMAKE_CXX_COMPILER} is "
+                      "${CMAKE_CXX_COMPILER_VERSION}. Name another in the variable CXX.")
+endif()
 
 mpnet_find(Threads)
 mpnet_find(fmt 9)

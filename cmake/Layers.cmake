@@ -9,7 +9,7 @@ function(mpnet_layer folder)
   list(TRANSFORM arg_SOURCES PREPEND ${folder}/)
 
   add_library(mpnet_${name} OBJECT ${arg_SOURCES})
-  target_compile_features(mpnet_${name} PUBLIC cxx_std_20)
+  target_compile_features(mpnet_${name} PUBLIC cxx_std_23)
   target_include_directories(mpnet_${name} PUBLIC ${PROJECT_SOURCE_DIR}/include
                                            PRIVATE ${PROJECT_SOURCE_DIR}/src)
   target_link_libraries(mpnet_${name} PRIVATE ${arg_LIBRARIES} ${arg_HEADERS} fmt::fmt mpnet_warnings)

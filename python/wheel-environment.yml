@@ -3,7 +3,7 @@ channels:
   - conda-forge
   - nodefaults
 dependencies:
-  - cxx-compiler
+  - gxx=16
   - sysroot_linux-64=2.28
   - pkg-config
   - cli11

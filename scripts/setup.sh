@@ -6,7 +6,7 @@ build=$root/build
 conda_prefix=$build/conda
 
 read -ra build_packages <"$root/cmake/packages.txt"
-build_packages+=(cmake ninja-build ca-certificates libcurl4-openssl-dev)
+build_packages+=(ninja-build ca-certificates libcurl4-openssl-dev)
 
 say() { echo "mpnet set-up: $*" >&2; }
 
@@ -81,18 +81,18 @@ install_packages() {
   exit 1
 } >&2 </dev/null
 
-# CUDA 12 is the first with C++20.
+# It must have C++20 and accept its host compiler, which a toolkit older than that compiler does not.
 has_cuda_toolkit() {
-  [[ $(nvcc --version 2>/dev/null) =~ release\ ([0-9]+) ]] && ((BASH_REMATCH[1] >= 12))
+  nvcc ${CUDAHOSTCXX:+-ccbin "$CUDAHOSTCXX"} -std=c++20 -E -x cu /dev/null &>/dev/null
 }
 
-# An older distribution has the packages, but in versions that are too old.
+# Where the system's compiler, CMake or libraries are too old, conda-forge's take their place.
 configure() {
   local cuda=${MPNET_WITH_CUDA:-$(has_cuda_toolkit && echo ON || echo OFF)}
   local command=(cmake -S "$root" --preset "$1" --log-level=WARNING "-DMPNET_WITH_CUDA=$cuda")
   "${command[@]}" && return 0
   [[ ! -e $conda_prefix ]] && make_conda_environment && "${command[@]}" && return 0
-  say "configuring failed. If the system is older than Debian 12, install micromamba and try again."
+  say "configuring failed. It needs GCC 16 and CMake 4.4; install those, or else micromamba."
   [[ $cuda == OFF ]] || say "If the CUDA toolkit is at fault, set MPNET_WITH_CUDA=OFF."
   exit 1
 }

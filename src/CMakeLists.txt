@@ -1,6 +1,6 @@
 add_library(mpnet)
 add_library(mpnet::mpnet ALIAS mpnet)
-target_compile_features(mpnet PUBLIC cxx_std_20)
+target_compile_features(mpnet PUBLIC cxx_std_23)
 target_include_directories(mpnet PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_link_libraries(mpnet PRIVATE fmt::fmt)
 set_target_properties(mpnet PROPERTIES VERSION "${PROJECT_VERSION}"

@@ -55,7 +55,7 @@ void require_command(CLI::App& app, const std::vector<std::string>& words) {
   std::vector<std::string> names;
   for (const CLI::App* command : app.get_subcommands({})) names.push_back(command->get_name());
   if (words.empty()) throw UsageError("give a command: " + CLI::detail::join(names, ", "));
-  if (words[0].starts_with('-') || std::ranges::count(names, words[0]) > 0) return;
+  if (words[0].starts_with('-') || std::ranges::contains(names, words[0])) return;
   throw UsageError("there is no command '" + words[0] + "'" + suggestion(words[0], names));
 }
 

@@ -12,7 +12,7 @@ std::atomic<int> received_signal = 0;
 
 // A second signal ends the process at once, and one that is ignored stays so.
 void catch_once(int signal) {
-  struct sigaction action {};
+  struct sigaction action{};
   if (sigaction(signal, nullptr, &action) != 0 || action.sa_handler == SIG_IGN) return;
   action.sa_handler = [](int number) { received_signal = number; };
   action.sa_flags = static_cast<int>(SA_RESETHAND | SA_RESTART);

@@ -35,10 +35,7 @@ class Job {
           show(results, i, group.rows[i], group.first + i, lines);
       };
     };
-    run(
-        [&](const FileJob& job) {
-          return job.run({both, settings_of(model)});
-        },
+    run([&](const FileJob& job) { return job.run({both, settings_of(model)}); },
         arguments_.settings.max_length);
   }
 

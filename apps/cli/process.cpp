@@ -33,7 +33,7 @@ void occupy_closed_streams() {
 
 // What no exception can report: a mapped page that has gone, and a destructor that lacks memory.
 void explain_sudden_ends() {
-  struct sigaction action {};
+  struct sigaction action{};
   action.sa_flags = SA_SIGINFO;
   action.sa_sigaction = [](int number, siginfo_t* fault, void* /*context*/) {
     if (fault->si_code == BUS_ADRERR) {

@@ -121,7 +121,7 @@ void add_train_command(CLI::App& app, Arguments& a) {
       .text("--config", "FILE", a.config, "A config.json for random weights; -m gives the tokenizer")
       .parsed("--layers", "N|I,J,...", "For distill: so many of the teacher's (-m), or these; default: half",
               [&](const std::string& text) {
-                if (text.find(',') == std::string::npos) return void(options.layers = Flags::whole_number(text, 1));
+                if (!text.contains(',')) return void(options.layers = Flags::whole_number(text, 1));
                 for (const std::string& layer : CLI::detail::split(text, ','))
                   options.kept_layers.push_back(Flags::whole_number(layer, 0));
               })
@@ -184,7 +184,7 @@ void add_model_commands(CLI::App& app, Arguments& a) {
 
 int dispatch(const std::vector<std::string>& words, const Settings& defaults) {
   Arguments arguments;
-  arguments.flags_ended = std::ranges::count(words, "--") > 0;
+  arguments.flags_ended = std::ranges::contains(words, std::string_view("--"));
   arguments.settings = defaults;
   arguments.settings.on_download = download_reporter();
   arguments.settings.check_interrupt = throw_if_interrupted;
@@ -214,7 +214,7 @@ int run(const std::vector<std::string>& words, const Settings& defaults) {
     note(std::string(error.what()) + " (see --help)");
     return kWrongCall;
   } catch (const Interrupted& interrupted) {
-    note(std::ranges::count(words, "--restart") > 0
+    note(std::ranges::contains(words, std::string_view("--restart"))
              ? "stopped; the same command without --restart carries on from here"
              : "stopped; the same command carries on from here");
     std::raise(interrupted.signal);

@@ -15,7 +15,7 @@ class Survey final : public Json::json_sax_t {
 
   std::size_t count_values(std::string_view text) {
     // The parser takes a NUL for the end, and in an error spells out each line break at great cost.
-    if (text.find('\0') != std::string_view::npos)
+    if (text.contains('\0'))
       throw Refusal(Fault::malformed, "the body is not JSON in UTF-8: it has a NUL byte");
     require_few(std::ranges::count_if(text, [](unsigned char byte) { return byte < ' '; }),
                 "line breaks and tabs");

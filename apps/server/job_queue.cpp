@@ -38,7 +38,7 @@ std::vector<Share> JobQueue::take(BatchLimit limit) {
     }
     if (entry->next > begin) shares.push_back({entry->job, begin, entry->next});
   }
-  oldest_was_skipped_ = std::ranges::count(shares, entries_[0].job, &Share::job) == 0;
+  oldest_was_skipped_ = !std::ranges::contains(shares, entries_[0].job, &Share::job);
   std::erase_if(entries_,
                 [](const Entry& entry) { return entry.next == entry.job->inputs.size(); });
   return shares;

@@ -84,7 +84,7 @@ Refusal ServedModel::wrong_task() const {
 
 void ServedModel::require_name(std::string_view name) const {
   constexpr std::size_t kLongestName = 4096;
-  if (std::ranges::count(aliases_, plain_name(name.substr(0, kLongestName))) > 0) return;
+  if (std::ranges::contains(aliases_, plain_name(name.substr(0, kLongestName)))) return;
   throw Refusal(Fault::unknown_model,
                 "the model '{}' is not here; this server has '{}'. Ask for that, or give the "
                 "server more names with --served-model-name",

@@ -1,4 +1,4 @@
-cmake_minimum_required(VERSION 3.25)
+cmake_minimum_required(VERSION 4.4)
 project(embed LANGUAGES CXX)
 
 # With -DMPNET_URL=<the repository's git URL> it builds mpnet.cpp too. Otherwise that is installed.

@@ -19,9 +19,8 @@ class Texts {
   Texts(const Text& text) : views_(1, std::string_view(text)) {}
 
   template <class Container>
-  requires std::convertible_to<typename Container::value_type, std::string_view> Texts(
-      const Container& texts)
-      : views_(texts.begin(), texts.end()) {}
+    requires std::convertible_to<typename Container::value_type, std::string_view>
+  Texts(const Container& texts) : views_(texts.begin(), texts.end()) {}
 
   std::size_t size() const { return views_.size(); }
   std::string_view operator[](std::size_t i) const { return views_[i]; }

@@ -16,7 +16,7 @@ namespace fs = std::filesystem;
 
 // The system would read a name only up to a NUL, and so take "..\0x" for "..".
 bool stays_inside(const fs::path& path) {
-  return !path.empty() && path.is_relative() && path.native().find('\0') == std::string::npos &&
+  return !path.empty() && path.is_relative() && !path.native().contains('\0') &&
          std::find(path.begin(), path.end(), "..") == path.end();
 }
 
@@ -25,9 +25,7 @@ bool is_hub_id(std::string_view model) {
   const auto allowed = [](unsigned char c) {
     return (c < 0x80 && std::isalnum(c) != 0) || c == '-' || c == '_' || c == '.' || c == '/';
   };
-  const auto contains = [&](std::string_view part) {
-    return model.find(part) != std::string_view::npos;
-  };
+  const auto contains = [&](std::string_view part) { return model.contains(part); };
   return !model.empty() && std::all_of(model.begin(), model.end(), allowed) &&
          std::count(model.begin(), model.end(), '/') <= 1 && !model.starts_with('.') &&
          !model.starts_with('/') && !model.ends_with('/') && !contains("..") && !contains("--");
@@ -35,7 +33,7 @@ bool is_hub_id(std::string_view model) {
 
 std::string full_hub_id(std::string_view model) {
   if (model == "mpnet-base") return "microsoft/mpnet-base";
-  const bool bare = model.find('/') == std::string_view::npos;
+  const bool bare = !model.contains('/');
   return fmt::format("{}{}", bare ? "sentence-transformers/" : "", model);
 }
 

@@ -67,8 +67,7 @@ bool DelimitedRows::read_quoted(std::string_view& rest, char delimiter, Delimite
                   "plain text in this file, give --no-quotes",
                   cell.size() > kLongestRecord ? fmt::format(" within {} MB", kLongestRecord >> 20)
                                                : " with one");
-  } else if (spans_lines && delimiter == '\t' && !quotes_ &&
-             cell.find('\t') != std::string_view::npos) {
+  } else if (spans_lines && delimiter == '\t' && !quotes_ && cell.contains('\t')) {
     row.fault = "a quoted field here holds what could be whole rows; give --quotes or --no-quotes";
   }
   row.cells.push_back(std::move(cell));

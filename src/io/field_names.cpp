@@ -51,7 +51,7 @@ std::size_t FieldNames::require(const std::string& field) const {
 }
 
 std::string Record::text(const std::string& fields) const {
-  if (fields.find(',') == std::string::npos || has(fields)) return one_text(fields);
+  if (!fields.contains(',') || has(fields)) return one_text(fields);
   std::string joined;
   for (const std::string& field : split_names(fields)) {
     const std::string part = one_text(field);

@@ -23,7 +23,7 @@ namespace {
 namespace fs = std::filesystem;
 
 struct stat status_of(const File& file) {
-  struct stat status {};
+  struct stat status{};
   if (fstat(file.descriptor(), &status) != 0) file.fail_to("read");
   return status;
 }
@@ -178,13 +178,13 @@ bool File::try_lock() const {
 
 // A process that has just finished may have renamed it between our opening and our locking it.
 void File::claim(const fs::path& path) const {
-  struct stat named {};
+  struct stat named{};
   if (!try_lock() || stat(path.c_str(), &named) != 0 || named.st_ino != status_of(*this).st_ino)
     fail<FileError>("another process is writing {}", name_);
 }
 
 void File::inherit_permissions(const fs::path& from) const {
-  struct stat old {};
+  struct stat old{};
   if (stat(from.c_str(), &old) == 0) fchmod(descriptor(), old.st_mode & ACCESSPERMS);
 }
 

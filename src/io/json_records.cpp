@@ -88,7 +88,7 @@ json parse(std::string_view text, std::string_view advice) {
   try {
     return json::parse(text);
   } catch (const json::parse_error& error) {
-    const bool surrogate = std::string_view(error.what()).find("surrogate") != std::string::npos;
+    const bool surrogate = std::string_view(error.what()).contains("surrogate");
     const bool nan = text.substr(std::min(text.size(), error.byte - 1)).starts_with("NaN");
     fail<InputError>("not valid JSON at byte {} of the record{}", error.byte,
                      surrogate ? ", which escapes half of a surrogate pair"

@@ -41,7 +41,7 @@ class JoblibFile {
 
   explicit JoblibFile(const std::filesystem::path& path)
       : file_(map_weights(path)), reader_(file_->text(), path.string(), kJoblibGlobals) {
-    if (file_->text().find("SetFitHead") != std::string_view::npos) {
+    if (file_->text().contains("SetFitHead")) {
       fail<ModelError>(
           "{} is a differentiable head, but only SetFit's default, logistic one is supported",
           path.string());

@@ -30,9 +30,7 @@ std::size_t filled_cells(const DelimitedRow& row) {
 bool is_prose(const DelimitedRow& row) {
   const std::string& first = row.cells[0];
   const auto spaced = [](const std::string& cell) { return cell.empty() || cell.starts_with(' '); };
-  const auto wordy = [](const std::string& cell) {
-    return trimmed(cell).find(' ') != std::string::npos;
-  };
+  const auto wordy = [](const std::string& cell) { return trimmed(cell).contains(' '); };
   return first.starts_with("# ") || first.starts_with("sep=") ||
          (row.cells.size() > 1 && std::all_of(row.cells.begin() + 1, row.cells.end(), spaced) &&
           std::ranges::any_of(row.cells, wordy));

@@ -1,6 +1,7 @@
 #include "mpnet/vector_index.h"
 
 #include <map>
+#include <ranges>
 
 #include "base/fail.h"
 #include "base/utf8.h"
@@ -96,8 +97,8 @@ std::string characters_of(std::string_view text, Offsets characters) {
 }
 
 void rerank(const TextClassifier& reranker, std::string_view query, std::vector<SearchHit>& hits) {
-  std::vector<std::string_view> texts(hits.size());
-  std::ranges::transform(hits, texts.begin(), &SearchHit::text);
+  const std::vector<std::string_view> texts(std::from_range,
+                                            std::views::transform(hits, &SearchHit::text));
   std::vector<SearchHit> ranked;
   for (const auto [index, score] : reranker.rerank(query, texts))
     ranked.emplace_back(std::move(hits[index])).score = score;

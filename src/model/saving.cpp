@@ -49,8 +49,7 @@ void save_checkpoint(MPNetConfig config, Head head, const StoredTensors& tensors
       folder / "model.safetensors",
       [&](File& file) { write_safetensors(saved_weights(config, head, tensors), file); },
       Links::replace);
-  replace_file(
-      folder / "config.json", [&](File& file) { file.write(json); }, Links::replace);
+  replace_file(folder / "config.json", [&](File& file) { file.write(json); }, Links::replace);
 }
 
 }  // namespace mpnet

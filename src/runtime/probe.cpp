@@ -35,13 +35,12 @@ std::vector<float> results_on(const Ops& ops, Arithmetic arithmetic, ThreadPool&
   constexpr float kBiasGain = 20;  // For a bias that decides as much as the published ones.
   Parameters parameters({"the probe", {}}, Initialization{.deviation = 0.1},
                         [](const std::string& name, const Shape&, const Tensor& values) {
-                          if (name.find("attention_bias") == std::string::npos) return Tensor();
+                          if (!name.contains("attention_bias")) return Tensor();
                           for (float& value : std::span(values.row(0), values.size()))
                             value *= kBiasGain;
                           return values;
                         });
-  const Encoder encoder(
-      kModel, parameters, ops, [&](std::size_t) { return arithmetic; }, pool);
+  const Encoder encoder(kModel, parameters, ops, [&](std::size_t) { return arithmetic; }, pool);
   std::vector<float> results;
   const auto keep = [&](const Tensor& x) {
     results.resize(results.size() + x.size());

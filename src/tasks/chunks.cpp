@@ -4,7 +4,7 @@ namespace mpnet {
 
 std::vector<Chunk> chunks_in(std::span<const std::string> labels) {
   const auto among = [](char prefix, std::string_view prefixes) {
-    return prefixes.find(prefix) != std::string_view::npos;
+    return prefixes.contains(prefix);
   };
   std::vector<Chunk> chunks;
   bool open = false;

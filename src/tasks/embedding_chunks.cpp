@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <ranges>
 
 #include "base/fail.h"
 #include "tasks/spans.h"
@@ -78,8 +79,7 @@ std::vector<Place> places_in(const EmbeddingCall& call, std::string_view text) {
     const std::size_t tokens = call.model.tokenizer.split(text, OffsetUnit::none, false).size();
     places.push_back({.bytes = {0, text.size()}, .tokens = tokens});
   }
-  std::vector<Offsets> characters(places.size());
-  std::ranges::transform(places, characters.begin(), &Place::bytes);
+  std::vector<Offsets> characters(std::from_range, std::views::transform(places, &Place::bytes));
   convert_to_code_points(text, characters);
   for (std::size_t i = 0; i < places.size(); ++i) places[i].characters = characters[i];
   return places;

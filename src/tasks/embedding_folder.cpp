@@ -17,8 +17,7 @@ using Object = nlohmann::ordered_json;
 void write_json(const fs::path& path, const Object& object) {
   make_folder(path.parent_path());
   const std::string text = object.dump(2, ' ', false, Object::error_handler_t::replace) + '\n';
-  replace_file(
-      path, [&](File& file) { file.write(text); }, Links::replace);
+  replace_file(path, [&](File& file) { file.write(text); }, Links::replace);
 }
 
 Object transformer_config(const EmbeddingRecipe& recipe) {
@@ -32,7 +31,7 @@ Object pooling_config(const EmbeddingRecipe& recipe, std::size_t width) {
   Object config{{"word_embedding_dimension", width}};
   if (std::ranges::adjacent_find(recipe.pooling, std::greater_equal{}) == recipe.pooling.end()) {
     for (const auto& [flag, mode] : kPoolingFlags)
-      config[std::string(flag)] = std::ranges::count(recipe.pooling, mode) > 0;
+      config[std::string(flag)] = std::ranges::contains(recipe.pooling, mode);
   } else {
     for (const Pooling mode : recipe.pooling) config["pooling_mode"].push_back(to_string(mode));
   }

@@ -32,7 +32,7 @@ Evaluation evaluate_classify(const EvaluationCall& call) {
     bool agree = true;
     for (std::size_t id = 0; id < names.size(); ++id) {
       const bool predicted = several ? scores.row(r)[id] > 0.5F : id == best;
-      const bool is_actual = std::ranges::count(actual[r], id) > 0;
+      const bool is_actual = std::ranges::contains(actual[r], id);
       by_label[id].add(predicted, is_actual);
       all.add(predicted, is_actual);
       agree = agree && predicted == is_actual;

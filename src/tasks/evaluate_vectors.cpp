@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <map>
+#include <ranges>
 
 #include "mpnet/tasks.h"
 #include "mpnet/text_embedding.h"
@@ -34,8 +35,8 @@ Evaluation evaluate_ranking(const TextEmbedding& model, const std::vector<Judged
   constexpr std::size_t kTop = 10;
   constexpr std::size_t kRecallDepth = 100;
   const Matrix documents = model.passage_embed(corpus, {.on_progress = on_progress});
-  std::vector<std::string_view> queries(judged.size());
-  std::ranges::transform(judged, queries.begin(), &Judged::query);
+  const std::vector<std::string_view> queries(std::from_range,
+                                              std::views::transform(judged, &Judged::query));
   const auto hits = model.search(model.query_embed(queries), documents, kRecallDepth);
 
   double total_ndcg = 0;

@@ -83,7 +83,7 @@ class ExampleReader {
   std::string label(const Record& record, Usual usual) const {
     std::string name = field(record, options_.label_column, usual);
     try {
-      if (!record.has(name) && name.find(',') == std::string::npos) record.json(name);
+      if (!record.has(name) && !name.contains(',')) record.json(name);
     } catch (const InputError& missing) {
       const std::string_view cause = missing.what();
       fail<InputError>("{}; name the label's with --label-column",

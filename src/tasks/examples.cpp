@@ -67,7 +67,7 @@ std::string_view form_of(Task task, const Example& example) {
 }
 
 void require_taken(std::string_view option, Task task, std::initializer_list<Task> takers) {
-  if (std::ranges::count(takers, task) > 0) return;
+  if (std::ranges::contains(takers, task)) return;
   std::string names;
   for (const Task taker : takers) {
     names += names.empty() ? "" : taker == *std::rbegin(takers) ? " and " : ", ";

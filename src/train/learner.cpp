@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <mutex>
+#include <ranges>
 
 #include "base/random.h"
 #include "model/saving.h"
@@ -77,8 +78,8 @@ Tensor Learner::adopt(const std::string& name, const Shape& shape, const Tensor&
 
 void Learner::compute_features(std::span<Sample> samples,
                                const ProgressCallback& on_progress) const {
-  std::vector<std::size_t> lengths(samples.size());
-  std::ranges::transform(samples, lengths.begin(), &Sample::tokens);
+  const std::vector<std::size_t> lengths(std::from_range,
+                                         std::views::transform(samples, &Sample::tokens));
   std::mutex mutex;
   Progress progress{.total = samples.size()};
   for_each_batch(engine_, lengths, [&](std::size_t begin, std::size_t end) {
@@ -89,7 +90,7 @@ void Learner::compute_features(std::span<Sample> samples,
     }
     start_.checkpoint.weights.require_unchanged();
     const Tensor features = encoder_.forward(part.tokens, {.rows = part.rows}).to_float();
-    for (std::size_t row = 0; Sample & sample : own) {
+    for (std::size_t row = 0; Sample& sample : own) {
       sample.features = features.slice(row, sample.outputs());
       row += sample.outputs();
     }

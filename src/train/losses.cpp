@@ -27,7 +27,7 @@ double labels_loss(const Sample& sample, const Tensor& logits, float scale) {
   double sum = 0;
   for (std::size_t c = 0; c < logits.columns(); ++c) {
     float& logit = logits.row(0)[c];
-    const double target = std::ranges::count(sample.targets, c) > 0 ? 1 : 0;
+    const double target = std::ranges::contains(sample.targets, c) ? 1 : 0;
     sum += binary_cross_entropy(logit, target);
     logit = static_cast<float>(scale * (sigmoid(logit) - target) / count);
   }

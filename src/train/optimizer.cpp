@@ -27,7 +27,7 @@ bool all_zero(std::span<const float> values) {
 Optimizer::Optimizer(ParameterStore& store, const Engine& engine) : engine_(engine) {
   for (const auto& [name, parameter] : store.all()) {
     const Tensor& values = parameter.values;
-    const bool decays = parameter.shape.size() == 2 && name.find("bias") == std::string::npos;
+    const bool decays = parameter.shape.size() == 2 && !name.contains("bias");
     const std::size_t rows = divide_up(kPieceElements, values.columns());
     for (std::size_t begin = 0; begin < values.rows(); begin += rows) {
       const std::size_t end = std::min(values.rows(), begin + rows);

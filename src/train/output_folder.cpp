@@ -210,7 +210,7 @@ void OutputFolder::sweep(std::optional<std::size_t> kept_model) const {
   if (saved_) needed.push_back(tensors_at(saved_->step));
   if (saved_ && saved_->best) needed.push_back(model_at(saved_->best->step));
   for (const std::string& name : names_in(work_)) {
-    if (std::ranges::count(needed, work_ / name) == 0)
+    if (!std::ranges::contains(needed, work_ / name))
       on_disk([&] { return fs::remove_all(work_ / name); });
   }
 }
@@ -230,7 +230,7 @@ void OutputFolder::complete_publishing(std::size_t step, const std::vector<std::
   on_disk([&] {
     if (is_there(model / last)) {
       for (const char* name : kModelFiles) {
-        if (name == last || std::ranges::count(names, name) == 0) fs::remove_all(folder_ / name);
+        if (name == last || !std::ranges::contains(names, name)) fs::remove_all(folder_ / name);
       }
       for (const std::string& name : names_in(model)) {
         if (name == last) continue;

@@ -31,7 +31,7 @@ Parameter::Parameter(Shape shape, const Tensor& first_values, const TrainingOps&
   copy(first_values, values);
 }
 
-bool Parameter::has_gradient() const { return std::ranges::find(written_, 1) != written_.end(); }
+bool Parameter::has_gradient() const { return std::ranges::contains(written_, 1); }
 
 const Tensor& Parameter::gradient_to_add_to() {
   for (std::size_t row = 0; row < gradient.rows(); ++row) gradient_to_add_to(row);

@@ -9,8 +9,7 @@ namespace mpnet::fuzz {
 namespace {
 
 bool stays_in_folder(std::string_view name) {
-  return !name.empty() && name.size() < 100 && !name.starts_with('/') &&
-         name.find("..") == std::string_view::npos &&
+  return !name.empty() && name.size() < 100 && !name.starts_with('/') && !name.contains("..") &&
          std::ranges::all_of(name, [](char c) { return c > ' '; });
 }
 

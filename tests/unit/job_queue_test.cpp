@@ -17,7 +17,7 @@ std::shared_ptr<Job> job_of(const std::vector<std::size_t>& tokens, const std::s
 }
 
 bool holds(const std::vector<Share>& shares, const std::shared_ptr<Job>& job) {
-  return std::ranges::count(shares, job, &Share::job) > 0;
+  return std::ranges::contains(shares, job, &Share::job);
 }
 
 TEST(JobQueue, GivesEachInputOnceInOrderAndWithinTheLimits) {

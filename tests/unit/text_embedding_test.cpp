@@ -129,11 +129,8 @@ TEST(TextEmbedding, TheProgressCallbackCanCancel) {
 }
 
 TEST(TextEmbedding, ErrorsAreTypedAndNameTheirCause) {
-  EXPECT_THAT(
-      [] {
-        TextEmbedding(MPNET_TINY_MODEL).embed({"fine", "caf\xE9"});
-      },
-      ThrowsMessage<InputError>(HasSubstr("text 2: byte 4 (0xE9) is not UTF-8")));
+  EXPECT_THAT([] { TextEmbedding(MPNET_TINY_MODEL).embed({"fine", "caf\xE9"}); },
+              ThrowsMessage<InputError>(HasSubstr("text 2: byte 4 (0xE9) is not UTF-8")));
   EXPECT_THROW(TextEmbedding(MPNET_TINY_MODEL, {.max_length = 513}), InputError);
   EXPECT_THROW(TextEmbedding(MPNET_TINY_MODEL, {.threads = 0}), InputError);
   EXPECT_THROW(TextEmbedding("./no/such/folder"), ModelError);

@@ -1,6 +1,6 @@
 # Cross-builds the operation tests alone. The back ends need only headers from other libraries, and
-# Debian's cross-compiler finds the host's.
-cmake_minimum_required(VERSION 3.25)
+# Debian's cross-compiler finds the host's. It is GCC 12, so these layers use only the C++23 that that has.
+cmake_minimum_required(VERSION 4.4)
 project(mpnet_arm_tests LANGUAGES CXX)
 
 set(PROJECT_SOURCE_DIR ${CMAKE_CURRENT_SOURCE_DIR}/../../..)

@@ -128,8 +128,8 @@ struct Upcoming {
 
 // Enough for four tiles to fetch a whole panel.
 template <class Tile>
-constexpr std::size_t kFetchesAStep = divide_up(Tile::kStepWords* Tile::kColumns * sizeof(Word),
-                                                4 * kCacheLine);
+constexpr std::size_t kFetchesAStep =
+    divide_up(Tile::kStepWords * Tile::kColumns * sizeof(Word), 4 * kCacheLine);
 
 // The sums of rows [row, row + kHeight) over one of the `stretches` equal parts of the depth.
 template <class Tile, std::size_t kHeight>

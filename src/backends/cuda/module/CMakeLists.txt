@@ -1,6 +1,6 @@
 # The tests link these objects against a stand-in for the GPU too.
 add_library(mpnet_cuda_host OBJECT cuda_ops.cpp device.cpp handles.cpp lane.cpp product.cpp)
-target_compile_features(mpnet_cuda_host PUBLIC cxx_std_20)
+target_compile_features(mpnet_cuda_host PUBLIC cxx_std_23)
 target_compile_definitions(mpnet_cuda_host PRIVATE MPNET_VERSION="${PROJECT_VERSION}")
 target_include_directories(mpnet_cuda_host PUBLIC ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src)
 target_include_directories(mpnet_cuda_host SYSTEM PUBLIC ${CUDAToolkit_INCLUDE_DIRS})
@@ -11,7 +11,7 @@ add_library(mpnet_cuda_kernels OBJECT general_attention.cu rows.cu tensor_core_a
 target_include_directories(mpnet_cuda_kernels PRIVATE ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src)
 target_compile_options(mpnet_cuda_kernels PRIVATE -lineinfo --expt-relaxed-constexpr
                        $<$<BOOL:${MPNET_WERROR}>:--Werror=all-warnings>)
-set(CMAKE_CUDA20_STANDARD_COMPILE_OPTION -std=c++20)  # Debian 12's CMake does not know it.
+# nvcc has no later standard, so the headers that the kernels include keep to this one.
 set_target_properties(mpnet_cuda_kernels PROPERTIES
   CUDA_STANDARD 20 CUDA_STANDARD_REQUIRED ON CUDA_EXTENSIONS OFF CUDA_VISIBILITY_PRESET hidden)
 

@@ -76,8 +76,8 @@ class WarpQueries {
     for (int key = 0; key < kTileKeys; key += kStep) {
       if (key >= count) break;
       // Two results of a matrix instruction, side by side, have the layout of its left operand.
-      const float(&left)[4] = scores[key / 8];
-      const float(&right)[4] = scores[key / 8 + 1];
+      const float (&left)[4] = scores[key / 8];
+      const float (&right)[4] = scores[key / 8 + 1];
       const std::uint32_t weights[] = {
           paired<kType>(left[0], left[1]), paired<kType>(left[2], left[3]),
           paired<kType>(right[0], right[1]), paired<kType>(right[2], right[3])};
