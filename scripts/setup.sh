@@ -122,7 +122,7 @@ python_environment() {
     install_packages release python3-venv
     say "installing the Python packages of ${2#"$root/"} into $folder"
     python3 -m venv "$folder"
-    "$folder/bin/pip" install --quiet --no-compile --requirement "$2"
+    "$folder/bin/pip" install --quiet --requirement "$2"
     cp "$2" "$folder/.complete"
   fi
   export PATH=$folder/bin:$PATH

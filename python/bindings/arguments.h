@@ -72,6 +72,7 @@ inline MatrixView view_of(const Vectors& vectors) {
 /// An array that takes over the values of a Matrix or an Array.
 template <class Owner>
 auto to_numpy(Owner values, const std::vector<std::size_t>& shape) {
+  import_numpy();
   auto owner = std::make_unique<Owner>(std::move(values));
   const nb::capsule capsule(owner.get(), [](void* p) noexcept { delete static_cast<Owner*>(p); });
   const std::span memory = owner.release()->values();

@@ -18,6 +18,13 @@ bool is_due(Clock::time_point& next) {
 
 }  // namespace
 
+void import_numpy() {
+  static bool imported =
+      false;  // A static initialiser's lock could deadlock with the interpreter's.
+  if (!imported) import_module("numpy");
+  imported = true;
+}
+
 void check_signals_now() {
   if (syscall(SYS_gettid) != getpid()) return;  // Only the main thread has them.
   with_gil([] {

@@ -56,6 +56,9 @@ auto with_gil(const Work& work) {
   return work();
 }
 
+/// nanobind would do this at the first array that it makes, but not through `guarded`.
+void import_numpy();
+
 /// Runs Python's signal handlers, and throws what they raise.
 void check_signals_now();
 /// The same, but only ten times a second.

@@ -41,6 +41,7 @@ def hub(request, monkeypatch, cache):
     for name in list(os.environ):
         if name.startswith(("HF_", "HUGGING", "SENTENCE_TRANSFORMERS", "TRANSFORMERS")):
             monkeypatch.delenv(name)
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_ETAG_TIMEOUT", 10)  # Read at its import.
     with Hub().running() as running:
         monkeypatch.setenv("HF_ENDPOINT", running.url + "/")
         monkeypatch.setenv("HF_HOME", str(cache.parent))

@@ -24,16 +24,7 @@ def score():
 
 def build_example(run, folder, *options):
     source = shutil.copytree(ROOT / "examples/embed", folder / "app")
-    run(
-        "cmake",
-        "-GNinja",
-        "-S",
-        source,
-        "-B",
-        folder / "build",
-        *options,
-        env=os.environ | LAUNCHER,
-    )
+    run("cmake", "-GNinja", "-S", source, "-B", folder / "build", *options)
     run("cmake", "--build", folder / "build")
     return folder / "build/app"
 
@@ -45,13 +36,11 @@ def test_the_installed_library_and_command(run, installed, tmp_path, score):
 
 
 def test_the_library_as_a_subproject(run, git_url, tmp_path, score):
-    run("git", "clone", git_url, tmp_path)  # Where the launcher's cache expects the sources.
     app = build_example(
         run,
         tmp_path,
         f"-DMPNET_URL={git_url}",
-        f"-DFETCHCONTENT_SOURCE_DIR_MPNET={tmp_path}",
-        "-DCMAKE_BUILD_TYPE=Release",
+        "-DCMAKE_BUILD_TYPE=None",  # The quickest to compile.
         "-DCMAKE_DISABLE_FIND_PACKAGE_CLI11=ON",
     )
     assert float(run(app, TINY)) == score

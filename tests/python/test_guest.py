@@ -118,8 +118,12 @@ def test_idle_threads_sleep():
 
 
 @pytest.mark.parametrize("callback", ["None", "lambda *_: time.sleep(0.01)"])
-def test_the_interpreter_may_exit_while_daemon_threads_compute(callback):
+@pytest.mark.parametrize("numpy", ["import numpy", "sys.path.insert(0, stalling)"])
+def test_the_interpreter_may_exit_while_daemon_threads_compute(tmp_path, callback, numpy):
+    (tmp_path / "numpy.py").write_text("import time\nwhile True: time.sleep(0.01)")
     code = f"""
+        stalling = {str(tmp_path)!r}
+        {numpy}
         class Slow:
             def __del__(self, sleep=time.sleep):
                 sleep(0.3)
