@@ -106,8 +106,8 @@ Arithmetic Engine::arithmetic_of_layer(std::size_t layer, std::size_t layers) co
   if (use_ == Use::training) return Arithmetic::int16;
   // The first layers decide which tokens become attention sinks. Where that is a close call, their
   // errors grow several hundredfold.
-  return use_ != Use::embeddings || layer < divide_up(layers, 3) ? Arithmetic::fine_int16
-                                                                 : Arithmetic::int16;
+  return use_ != Use::embeddings || layer < divide_up(5 * layers, 12) ? Arithmetic::fine_int16
+                                                                      : Arithmetic::int16;
 }
 
 Arithmetic Engine::arithmetic_of_logits() const {
