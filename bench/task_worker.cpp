@@ -56,7 +56,8 @@ int main(int argc, char** argv) try {
     const auto start = std::chrono::steady_clock::now();
     call(inputs);
     std::cout << std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count()
-              << std::endl;
+              << '\n'
+              << std::flush;
   }
 } catch (const std::exception& error) {
   std::cerr << error.what() << '\n';

@@ -34,7 +34,8 @@ void serve(const std::string& name, const mpnet::Settings& settings) {
                                         std::getline(std::cin, output);) {
     if (verb == "peak") {
       std::cout << measure_peak(model.instruction_set(), model.compute_type(), model.threads())
-                << std::endl;
+                << '\n'
+                << std::flush;
       continue;
     }
     const std::vector<std::string> texts = mpnet::read_texts(input);
@@ -54,7 +55,7 @@ void serve(const std::string& name, const mpnet::Settings& settings) {
           [&] { result = verb == "batch" ? model.embed(texts) : embed_singly(model, texts); });
     }
     mpnet::write_npy(output, result);
-    std::cout << seconds << std::endl;
+    std::cout << seconds << '\n' << std::flush;
   }
 }
 

@@ -2,6 +2,8 @@
 
 #include <unistd.h>
 
+#include <ranges>
+
 namespace mpnet::cli {
 namespace {
 
@@ -32,9 +34,9 @@ std::string input_path(const Arguments& arguments) {
 }
 
 std::vector<Row> argument_rows(const Arguments& arguments) {
-  std::vector<Row> rows;
-  for (const std::string& text : arguments.texts) rows.push_back({{text}});
-  return rows;
+  return {std::from_range, std::views::transform(arguments.texts, [](const std::string& text) {
+            return Row{{text}};
+          })};
 }
 
 Table text_table(const Arguments& arguments) {

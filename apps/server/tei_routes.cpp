@@ -162,6 +162,7 @@ Call rerank(const Asked& asked) {
   return {{classifying(model, options), pairs, may_truncate(asked)},
           [&model, pairs, raw_scores, with_text](const Outcome& outcome, std::string& out) {
             std::vector<float> logits;
+            logits.reserve(outcome.outputs.size());
             for (const Output& output : outcome.outputs)
               logits.push_back(output.values.values()[0]);
             append_list(model.rank(logits, raw_scores), out, [&](Scored hit) {

@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import logging
 import re
 import statistics
 import subprocess
@@ -87,6 +88,7 @@ def main() -> None:
     parser.add_argument("only", nargs="?", default="", help="a pattern for the jobs' names")
     pattern = parser.parse_args().only
     warnings.simplefilter("ignore")
+    logging.getLogger("sentence_transformers").setLevel(logging.ERROR)
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
     WORK.mkdir(parents=True, exist_ok=True)

@@ -1,6 +1,7 @@
 """Loading each format of weights, saving, and the other commands on whole models."""
 
 import json
+import os
 import pickle
 import shutil
 from collections.abc import Callable, Iterator
@@ -74,10 +75,18 @@ def emptied(value: Any) -> Any:
     return value
 
 
+def save_durably(model: Any) -> None:
+    """As ours are saved: it returns only once the files are on the disk."""
+    model.save_pretrained(folder := new_folder())
+    for path in folder.iterdir():
+        with path.open("rb") as file:
+            os.fsync(file)
+
+
 def on_models(
     name: str, inputs: Callable[[int], Any], theirs: Call, *ours: Call, **more: Any
 ) -> Job:
-    more = {"rival": "transformers", "grows": False} | more
+    more = {"rival": "transformers", "grows": False, **more}
     return Job(
         name,
         "wide",
@@ -110,13 +119,13 @@ def jobs() -> Iterator[Job]:
     yield on_models(
         "Save",
         lambda w: emptied((load(stored(w)), mpnet.MPNetModel.from_pretrained(stored(w)))),
-        lambda models: models[0].save_pretrained(new_folder()),
+        lambda models: save_durably(models[0]),
         lambda models: models[1].save_pretrained(new_folder()),
     )
     yield on_models(
         "Convert PyTorch's pickle",
         lambda width: emptied(stored(width, "PyTorch's pickle")),
-        lambda folder: load(folder).save_pretrained(new_folder()),
+        lambda folder: save_durably(load(folder)),
         lambda folder: mpnet.convert(folder, new_folder()),
         commands=lambda folder: [("convert", folder, "-o", new_folder)],
     )

@@ -14,7 +14,7 @@ from real_heads import model_for
 
 import mpnet
 import public_data as data
-from sweep.checkpoints import BASE, emptied, new_folder
+from sweep.checkpoints import BASE, emptied, new_folder, save_durably
 from sweep.job import PARAGRAPHS, SENTENCES, WORK, Call, Job, as_file, some
 
 Records = list[dict[str, Any]]
@@ -163,7 +163,7 @@ def tasks() -> Iterator[Job]:
 def their_training(records: Records) -> None:
     model, losses = trainers.classifying(Path(BASE), records)
     trainers.run_epoch(model, trainers.optimizer_for(model), losses)
-    model.save_pretrained(new_folder())
+    save_durably(model)
 
 
 def jobs() -> Iterator[Job]:

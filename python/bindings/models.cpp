@@ -70,7 +70,7 @@ Dictionary call(const Model& model, const nb::dict& keywords) {
 template <class Model>
 void bind_model(nb::module_& module, const char* name) {
   const auto make = [](const MPNetConfig& shared, const nb::dict& keywords) {
-    const MPNetConfig config = shared;  // Another thread may change Python's.
+    const MPNetConfig config = auto(shared);  // Another thread may change Python's.
     const Settings settings = settings_from(keywords);
     std::size_t seed = 0;
     Keywords(keywords).read("seed", seed);

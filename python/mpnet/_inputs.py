@@ -96,4 +96,4 @@ def as_integers(values: Any, name: str) -> NDArray[np.int64]:
     array = as_array(values, name)
     if array.dtype.kind == "f" and not np.all(np.isfinite(array) & (array == np.round(array))):
         raise TypeError(f"{name} must hold whole numbers")
-    return np.require(array, np.int64, ["C", "A"])
+    return array.astype(np.int64, order="C", copy=not array.flags.aligned)

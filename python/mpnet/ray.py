@@ -149,7 +149,7 @@ def embed_dataset(
         raise InputError("Ray gives each worker a GPU of its own, so the device must be 'cuda'")
     gpus = int(device == "cuda")
     # It fails early, and fixes the revision for all. The driver need not have a GPU.
-    on_driver: Any = settings | ({"device": "cpu", "compute_type": None} if gpus else {})  # type: ignore[operator]
+    on_driver: Any = settings | ({"device": "cpu", "compute_type": None} if gpus else {})
     driver = TextEmbedding(model, **on_driver)
     name, revision = driver._core.source() or ("", "")
     if not gpus:
@@ -157,7 +157,8 @@ def embed_dataset(
     del driver
 
     with _draft_of(os.fspath(output)) as draft, _connected(address), _own_errors():
-        room = sum(_room_on(node, cpus_per_worker, gpus) for node in ray.nodes())  # type: ignore[no-untyped-call]
+        nodes = ray.nodes()  # type: ignore[no-untyped-call]
+        room: int = sum(_room_on(node, cpus_per_worker, gpus) for node in nodes)
         if not 1 <= (workers := room if workers is None else workers) <= room:
             each = f"{cpus_per_worker} CPUs{' and a GPU' if gpus else ''}"
             raise InputError(f"the cluster has room for {room} workers of {each}")

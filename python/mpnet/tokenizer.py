@@ -218,9 +218,10 @@ class MPNetTokenizer:
         ids = as_integers(values, "the list of ids")
         if ids.ndim > 1:
             raise InputError(f"the ids have shape {ids.shape}, but must be one sequence")
-        if ids.size and not 0 <= ids.min() <= ids.max() < len(self):
+        listed: list[int] = ids.reshape(-1).tolist()
+        if listed and not 0 <= min(listed) <= max(listed) < len(self):
             raise InputError(f"an id is outside the vocabulary of {len(self)} tokens")
-        return list(ids.reshape(-1).tolist())
+        return listed
 
     @overload
     def convert_tokens_to_ids(self, tokens: str) -> int: ...  # type: ignore[overload-overlap]
@@ -230,7 +231,7 @@ class MPNetTokenizer:
         """A string that is no token gives the unknown id."""
         if isinstance(tokens, str):
             return self._core.token_to_id(tokens)
-        return [self._core.token_to_id(token) for token in tokens]
+        return list(map(self._core.token_to_id, tokens))
 
     @overload
     def convert_ids_to_tokens(self, ids: int, skip_special_tokens: bool = False) -> str: ...
@@ -241,7 +242,9 @@ class MPNetTokenizer:
     def convert_ids_to_tokens(self, ids: Any, skip_special_tokens: bool = False) -> str | list[str]:
         if isinstance(ids, int) or getattr(ids, "ndim", 1) == 0:
             return self._core.id_to_token(*self._ids(ids))
-        kept = [i for i in self._ids(ids) if not (skip_special_tokens and self._core.is_special(i))]
+        kept = self._ids(ids)
+        if skip_special_tokens:
+            kept = [i for i in kept if not self._core.is_special(i)]
         return list(map(self._core.id_to_token, kept))
 
     def convert_tokens_to_string(self, tokens: Sequence[str]) -> str:

@@ -1,5 +1,7 @@
 #include "base/base64.h"
 
+#include "base/integers.h"
+
 namespace mpnet {
 namespace {
 
@@ -9,15 +11,17 @@ constexpr std::string_view kDigits =
 }  // namespace
 
 std::string encode_base64(std::string_view bytes) {
-  std::string text;
-  unsigned bits = 0;
-  int count = 0;
-  for (const unsigned char byte : bytes) {
-    bits = bits << 8 | byte;
-    for (count += 8; count >= 6; count -= 6) text += kDigits[bits >> (count - 6) & 63];
-  }
-  if (count > 0) text += kDigits[bits << (6 - count) & 63];
-  return text.append((4 - text.size() % 4) % 4, '=');
+  std::string text(4 * divide_up(bytes.size(), 3), '=');
+  char* out = text.data();
+  const auto put = [&](std::string_view group) {  // Up to three bytes.
+    unsigned bits = 0;
+    for (std::size_t i = 0; i < group.size(); ++i)
+      bits |= unsigned{static_cast<unsigned char>(group[i])} << (16 - 8 * i);
+    for (std::size_t i = 0; i <= group.size(); ++i) *out++ = kDigits[bits >> (18 - 6 * i) & 63];
+  };
+  for (; bytes.size() >= 3; bytes.remove_prefix(3)) put({bytes.data(), 3});
+  if (!bytes.empty()) put(bytes);
+  return text;
 }
 
 std::optional<std::string> decode_base64(std::string_view text) {

@@ -179,7 +179,7 @@ std::optional<fs::path> ModelFiles::find(const std::string& name) {
   if (!stays_inside(name))
     fail<ModelError>("{} names {:?}, which is outside its folder", this->name(), name);
   const fs::path relative = fs::path(name).lexically_normal();
-  const fs::path path = folder() / relative;
+  fs::path path = folder() / relative;
   const bool found =
       on_disk([&] { return (fs::exists(path) && !is_damaged(relative)) || fetch(relative); });
   if (!found) return std::nullopt;

@@ -81,6 +81,7 @@ std::optional<DelimitedRow> DelimitedRows::next(char delimiter) {
   DelimitedRow row{line_};
   std::optional<std::string_view> rest = next_line();
   if (!rest) return std::nullopt;
+  row.cells.reserve(8);
   for (std::size_t bytes = 0;; rest->remove_prefix(1)) {
     if (!read_quoted(*rest, delimiter, row)) {
       row.cells.emplace_back(rest->substr(0, rest->find(delimiter)));

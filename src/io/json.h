@@ -66,7 +66,7 @@ class Json {
 
   template <class T>
   T value_or(T fallback) const {
-    return *this ? as<T>() : fallback;
+    return *this ? as<T>() : std::move(fallback);
   }
 
   /// An object's JSON text, less some of its fields.

@@ -1,3 +1,5 @@
+#include <algorithm>
+#include <cctype>
 #include <cmath>
 #include <nlohmann/json.hpp>
 
@@ -182,6 +184,9 @@ std::optional<std::vector<std::string>> names_in_json(std::string_view text) {
 }
 
 std::string json_string(std::string_view text) {
+  const auto is_alphanumeric = [](unsigned char c) { return c < 0x80 && std::isalnum(c) != 0; };
+  if (std::ranges::all_of(text, is_alphanumeric))
+    return '"' + std::string(text) + '"';  // Most ids.
   return json(text).dump(-1, ' ', false, json::error_handler_t::replace);
 }
 

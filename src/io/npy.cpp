@@ -34,7 +34,8 @@ Header parse_header(std::string_view bytes, const std::string& path) {
   Header header{.data_offset = kPreamble + length};
   char order = 0;
   char close = 0;
-  const int fields =  // NOLINTNEXTLINE(cert-err34-c): the sizes are checked against the file's.
+  // The sizes are checked against the file's.
+  const int fields =  // NOLINTNEXTLINE(bugprone-unchecked-string-to-number-conversion)
       std::sscanf(text.c_str(),
                   "{'descr': '<f%zu', 'fortran_order': %c%*[a-z], 'shape': (%zu, %zu%c",
                   &header.element_size, &order, &header.rows, &header.columns, &close);

@@ -135,7 +135,11 @@ Table Table::of_texts(std::filesystem::path path, ReadOptions options) {
   return {std::move(path),
           std::move(options),
           {column},
-          [column](const Record& record) { return std::vector{record.text(column)}; },
+          [column](const Record& record) {
+            std::vector<std::string> texts;  // A list in braces would be copied.
+            texts.push_back(record.text(column));
+            return texts;
+          },
           true};
 }
 

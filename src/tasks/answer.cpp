@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <ranges>
 
 #include "base/bounds.h"
 #include "base/fail.h"
@@ -43,8 +44,7 @@ class Shortlist {
   }
 
   std::vector<Answer> answers(std::string_view text) const {
-    std::vector<Offsets> places;
-    for (const Entry& entry : entries_) places.push_back(entry.first);
+    const std::vector<Offsets> places(std::from_range, std::views::keys(entries_));
     std::vector<Answer> result;
     for (TextSpan& span : spans_at(text, places))
       result.push_back({std::move(span), entries_[result.size()].second});

@@ -22,8 +22,8 @@ constexpr Names<Arithmetic, 6> kArithmetics{{{"float32", Arithmetic::float32},
 // Little-endian 16-bit shares of 1.
 std::string packed(const Tensor& probabilities) {
   std::vector<std::uint16_t> shares(probabilities.size());
-  for (std::size_t i = 0; i < shares.size(); ++i)
-    shares[i] = static_cast<std::uint16_t>(std::lround(probabilities.row(0)[i] * 65535));
+  std::transform(probabilities.row(0), probabilities.row(0) + shares.size(), shares.begin(),
+                 [](float share) { return static_cast<std::uint16_t>(std::rint(share * 65535)); });
   return encode_base64(
       {reinterpret_cast<const char*>(shares.data()), shares.size() * sizeof(std::uint16_t)});
 }
@@ -35,9 +35,9 @@ std::vector<std::vector<float>> bias_curves(const Network& network) {
   const Tensor buckets = network.weights().tensor("encoder.relative_attention_bias.weight",
                                                   {kBuckets, config.num_attention_heads});
   const Tensor table = bias_by_offset(buckets, kFirstOfLastBucket + 10);
-  std::vector<std::vector<float>> curves;
+  std::vector<std::vector<float>> curves(table.rows());
   for (std::size_t head = 0; head < table.rows(); ++head)
-    curves.emplace_back(table.row(head), table.row(head + 1));
+    curves[head].assign(table.row(head), table.row(head + 1));
   return curves;
 }
 
@@ -96,20 +96,24 @@ void write_attention_page(std::string_view model, std::string_view text,
   nlohmann::json data{{"model", model},
                       {"text", text},
                       {"heads", network.config().num_attention_heads},
-                      {"bias", bias_curves(network)},
-                      {"layers", nlohmann::json::array()}};
+                      {"bias", bias_curves(network)}};
   for (const std::int32_t id : encoding.ids) data["tokens"].push_back(loaded->tokenizer.token(id));
   TokenBatch batch;
   batch.append(encoding.ids);
-  network.encoder().forward(batch, {.on_attention = [&](const Tensor& probabilities) {
-                              data["layers"].push_back(packed(network.to_host(probabilities)));
-                            }});
 
   constexpr std::string_view kSlot = "{{data}}";
   const std::size_t slot = kAttentionPage.find(kSlot);
   replace_file(path, [&](File& file) {
     file.write(kAttentionPage.substr(0, slot));
-    file.write(for_script(data));
+    // The layers are nearly all of the page, so each is written as it is made.
+    file.write(R"({"layers":[)");
+    const char* opening = "\"";
+    network.encoder().forward(batch, {.on_attention = [&](const Tensor& probabilities) {
+                                file.write(std::exchange(opening, ",\""));
+                                file.write(packed(network.to_host(probabilities)));
+                                file.write("\"");
+                              }});
+    file.write("]," + for_script(data).substr(1));
     file.write(kAttentionPage.substr(slot + kSlot.size()));
   });
 }

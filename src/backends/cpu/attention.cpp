@@ -262,7 +262,7 @@ Tensor attention(const AttentionInputs& inputs, const KernelSet& kernels, Thread
   Tensor out = Tensor::temporary(inputs.qkv.rows(), inputs.qkv.columns() / 3);
   if (Tensor* const probabilities = inputs.options.probabilities)
     *probabilities = Tensor::temporary(heads, sequences.first_pair(sequences.count()));
-  if (out.size() == 0) return out;
+  if (out.rows() == 0) return out;
 
   // With more threads than heads, each head's queries are cut into parts.
   const std::size_t parts = divide_up(pool.share(), sequences.count() * heads);

@@ -28,7 +28,7 @@ std::shared_ptr<Word> WeightStore::allocate(std::size_t words) {
     next_ = std::align(kHugePage, bytes, start, bytes_left_);
   }
   auto* const memory = static_cast<Word*>(next_);
-  next_ = memory + bytes / sizeof(Word);
+  next_ = static_cast<std::byte*>(next_) + bytes;
   bytes_left_ -= bytes;
   return {stretch_, memory};
 }

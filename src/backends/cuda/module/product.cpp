@@ -25,7 +25,8 @@ Product::Product(cublasLtHandle_t library, Shape shape, Values weights, Values b
       of_weights_(layout_of(shape.rows, shape.columns, weights.type)) {
   constexpr std::size_t kUsualRows = 8192;
   const auto set = [&](cublasLtMatmulDescAttributes_t name, auto value) {
-    check(cublasLtMatmulDescSetAttribute(description_.get(), name, &value, sizeof value));
+    check(cublasLtMatmulDescSetAttribute(description_.get(), name, static_cast<const void*>(&value),
+                                         sizeof value));
   };
   set(CUBLASLT_MATMUL_DESC_TRANSA, CUBLAS_OP_T);
   if (bias.data != nullptr) {
