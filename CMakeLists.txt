@@ -35,8 +35,9 @@ include(cmake/Layers.cmake)
 add_library(mpnet_warnings INTERFACE)
 target_compile_options(mpnet_warnings INTERFACE -Wall -Wextra -Wpedantic -Wnon-virtual-dtor
                                                 $<$<BOOL:${MPNET_WERROR}>:-Werror>)
-# In a unity build, GCC takes each source file for a header.
-target_compile_options(mpnet_warnings INTERFACE $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
+# In a unity build, GCC takes each source file for a header. Clang blames us for Boost's old age.
+target_compile_options(mpnet_warnings INTERFACE $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>
+                                                $<$<CXX_COMPILER_ID:Clang>:-Wno-deprecated-declarations>)
 
 add_subdirectory(src)
 if(MPNET_BUILD_CLI OR MPNET_BUILD_PYTHON)

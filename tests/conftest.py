@@ -13,11 +13,15 @@ sys.path.append(str(ROOT / "build/python"))  # Last, so that PYTHONPATH may name
 signal.signal(signal.SIGINT, signal.default_int_handler)  # A shell's background job ignores it.
 
 
+SLOW_FIXTURES = {"real_model", "public_data", "unsanitized"}
+SLOW_FILES = {"test_examples", "test_gpu", "test_installs", "test_integrations", "test_ray"}
+
+
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     for item in items:
-        if {"real_model", "public_data"} & set(item.fixturenames):
-            item.add_marker("published")
+        if SLOW_FIXTURES & set(item.fixturenames) or item.path.stem in SLOW_FILES:
+            item.add_marker("optimized")
 
 
 @pytest.fixture
