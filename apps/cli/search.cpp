@@ -1,6 +1,6 @@
 #include <fmt/format.h>
 
-#include <regex>
+#include <ranges>
 
 #include "report.h"
 #include "texts.h"
@@ -15,7 +15,9 @@ std::vector<Row> queries_of(const Arguments& arguments) {
   try {
     return read_rows(Table::of_texts(*arguments.queries, arguments.query_reading));
   } catch (const InputError& error) {
-    throw InputError(std::regex_replace(error.what(), std::regex(" --"), " --query-"));
+    using std::operator""sv;
+    throw InputError(std::string_view(error.what()) | std::views::split(" --"sv) |
+                     std::views::join_with(" --query-"sv) | std::ranges::to<std::string>());
   }
 }
 
