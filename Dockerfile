@@ -7,7 +7,8 @@ RUN apt-get update && apt-get install -y --no-install-recommends \
 # Debian has the libraries, but not the compiler or CMake.
 RUN micromamba create -y -p /opt/gcc -c conda-forge gxx=16 && \
     micromamba create -y -p /opt/cmake -c conda-forge cmake=4.4
-RUN CXX="/opt/gcc/bin/g++ --sysroot=/" /opt/cmake/bin/cmake -S /src -B /build -G Ninja && ninja -C /build
+RUN CXX=/opt/gcc/bin/g++ CXXFLAGS=--sysroot=/ /opt/cmake/bin/cmake -S /src -B /build -G Ninja && \
+    ninja -C /build
 # These libraries are compiled into the command, so their licences go with it.
 RUN mkdir /notices && cp /src/LICENSE /src/THIRD_PARTY.md /notices && \
     for package in libboost1.74-dev libcli11-dev libxxhash-dev nlohmann-json3-dev; do \

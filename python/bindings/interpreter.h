@@ -2,7 +2,6 @@
 
 // Sharing the process with the interpreter: its lock, its signals and its callbacks.
 
-#include <cxxabi.h>
 #include <unistd.h>
 
 #include <chrono>
@@ -19,7 +18,7 @@ template <class Result, class... Parameters, class... Arguments>
 Result guarded(Result (*function)(Parameters...), Arguments... arguments) {
   try {
     return function(arguments...);
-  } catch (abi::__forced_unwind&) {
+  } catch (...) {  // Nothing else leaves a C function this way.
     while (true) pause();
   }
 }
