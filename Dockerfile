@@ -3,7 +3,7 @@ FROM debian:12-slim AS build
 COPY --from=mambaorg/micromamba:2 /bin/micromamba /usr/local/bin/micromamba
 COPY . /src
 RUN apt-get update && apt-get install -y --no-install-recommends \
-    $(cat /src/cmake/packages.txt) ca-certificates libc6-dev libcurl4-openssl-dev ninja-build
+    $(cat /src/cmake/packages.txt) binutils ca-certificates libc6-dev libcurl4-openssl-dev ninja-build
 # Debian has the libraries, but not the compiler or CMake.
 RUN micromamba create -y -p /opt/gcc -c conda-forge gxx=16 && \
     micromamba create -y -p /opt/cmake -c conda-forge cmake=4.4

@@ -38,6 +38,7 @@ TEST(JobQueue, GivesEachInputOnceInOrderAndWithinTheLimits) {
     };
     for (const std::vector<std::uint8_t>& sizes : arrivals) {
       std::vector<std::size_t> tokens;
+      tokens.reserve(sizes.size());
       for (const std::size_t size : sizes) tokens.push_back(size * size / 64);
       if (!tokens.empty())
         queue.push(done.emplace(job_of(tokens, sizes[0] % 3 == 0 ? "a" : "b"), 0).first->first);
