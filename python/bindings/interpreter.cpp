@@ -19,8 +19,8 @@ bool is_due(Clock::time_point& next) {
 }  // namespace
 
 void import_numpy() {
-  static bool imported =
-      false;  // A static initialiser's lock could deadlock with the interpreter's.
+  // Importing in a static's initialiser would hold a lock that can deadlock with the interpreter's.
+  static bool imported = false;
   if (!imported) import_module("numpy");
   imported = true;
 }

@@ -13,7 +13,6 @@ from command import mpnet
 from public_data import ROOT
 
 SENTENCES = ("The ferry leaves at noon.", "The boat goes at 12.")
-LAUNCHER = {"CMAKE_CXX_COMPILER_LAUNCHER": str(ROOT / "scripts/cached-compiler")}
 SET_UP = next(line for line in (ROOT / "README.md").read_text().splitlines() if "apt-get" in line)
 
 
@@ -53,9 +52,11 @@ def environment(run, tmp_path):
 
 
 def test_pip_installs_from_a_git_url(run, git_url, environment, tmp_path, score):
-    cached = (
-        os.environ | LAUNCHER | {"SKBUILD_BUILD_DIR": "build", "CXX": os.environ.get("CXX", "c++")}
-    )
+    cached = os.environ | {
+        "CMAKE_CXX_COMPILER_LAUNCHER": str(ROOT / "scripts/cached-compiler"),
+        "SKBUILD_BUILD_DIR": "build",
+        "CXX": os.environ.get("CXX", "c++"),
+    }
     run(environment / "pip", "install", f"git+{git_url}", env=cached)
     packages = {p["name"] for p in json.loads(run(environment / "pip", "list", "--format=json"))}
     assert packages - {"pip", "setuptools"} == {"mpnet-cpp", "numpy"}
